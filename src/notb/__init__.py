@@ -1,0 +1,1 @@
+"""Triage model-written RTL by proven equivalence."""

@@ -1,0 +1,3 @@
+from notb.cli._main import main
+
+main()

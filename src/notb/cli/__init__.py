@@ -1,0 +1,1 @@
+"""The command line. Each public module here is one command, named `command`."""

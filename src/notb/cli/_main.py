@@ -1,0 +1,51 @@
+"""The `notb` entry point: finds the commands, and turns errors into messages."""
+
+import importlib
+import pkgutil
+import signal
+import sys
+
+import click
+
+import notb.cli
+from notb.cli._text import printable
+from notb.errors import NotbError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = pkgutil.iter_modules(notb.cli.__path__)
+        return sorted(module.name.rstrip("_") for module in modules if not module.name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = importlib.import_module("notb.cli." + ("import_" if cmd_name == "import" else cmd_name))
+        command: click.Command = module.command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except NotbError as error:
+            message = str(error)
+        except OSError as error:
+            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            sys.exit(130)
+        click.echo(f"Error: {printable(message)}", err=True)
+        sys.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="notb")
+def cli() -> None:
+    """Triage model-written RTL by proven equivalence, with no testbench."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    cli(prog_name="notb")

@@ -1,0 +1,110 @@
+"""Reading users' files, and writing ours so that an interruption loses nothing."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from notb.errors import NotbError
+
+T = TypeVar("T")
+StrPath = str | os.PathLike[str]
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, with or without a BOM. A stray byte, as in a Latin-1 comment, does no harm."""
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def read_text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def parse(text: str, shape: type[T], place: str) -> T:
+    """One JSON value, checked against its record type."""
+    if "\0" in text:
+        raise NotbError(f"{place}: holds NUL bytes, as UTF-16 does. Save the file as UTF-8.")
+    try:
+        return msgspec.json.decode(text, type=shape)
+    except msgspec.DecodeError as error:
+        raise NotbError(f"{place}: {error}") from None
+
+
+def read_json(path: Path, shape: type[T]) -> T:
+    return parse(read_text(path), shape, str(path))
+
+
+def scan_rows(path: Path, shape: type[T]) -> Iterator[tuple[int, int, T]]:
+    """The line number, byte offset and record of each row of a JSONL file."""
+    offset = 0
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if (text := decode(line)).strip():
+                yield number, offset, parse(text, shape, f"{path}:{number}")
+            offset += len(line)
+
+
+def read_rows(path: Path, shape: type[T]) -> Iterator[T]:
+    return (row for _, _, row in scan_rows(path, shape))
+
+
+def append_row(path: Path, row: object) -> None:
+    with path.open("ab") as file:
+        file.write(msgspec.json.encode(row) + b"\n")
+
+
+def drop_torn_row(path: Path) -> None:
+    """Before resuming a file of ours, remove a last row that a kill or a full disk cut short."""
+    if not path.exists():
+        return
+    with path.open("r+b") as file:
+        last = b""
+        for last in file:  # noqa: B007  (only the last line matters)
+            pass
+        if last and not last.endswith(b"\n"):
+            try:
+                msgspec.json.decode(decode(last))
+                file.write(b"\n")
+            except msgspec.DecodeError:
+                file.truncate(file.tell() - len(last))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that takes the place of `path` once it is written whole."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def to_json(record: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(record), indent=2).decode() + "\n"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Create an output folder, and be its only writer. The same thread may enter again."""
+    import filelock  # slow to import, and most commands write nothing
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder.resolve() / ".lock", blocking=False, is_singleton=True)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise NotbError(f"another notb command is writing to {folder}. Wait, or choose another.") from None
+    try:
+        yield
+    finally:
+        lock.release()

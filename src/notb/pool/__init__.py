@@ -1,0 +1,1 @@
+"""Candidates: from folders, JSONL and model replies."""

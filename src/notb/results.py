@@ -1,0 +1,131 @@
+"""What `triage`, `equiv` and `batch` return, print as JSON, and store."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from notb.errors import ExclusionKind
+
+
+class Port(Struct, frozen=True, order=True):
+    name: str
+    direction: Literal["input", "output", "inout"]
+    width: int
+
+
+class Step(Struct, kw_only=True):
+    """A stretch of time in which no input changes. Values are binary, high bit first."""
+
+    cycle: int
+    inputs: dict[str, str]
+    compared: bool
+    """False during the reset that starts every run."""
+
+
+class Witness(Struct, kw_only=True):
+    """Inputs from power-up, clock levels included. In the last step, `output` takes two `values`."""
+
+    steps: list[Step]
+    output: str
+    cycle: int
+    values: tuple[str, str]
+    parameters: dict[str, str] = {}
+    """The configuration, when parameters were set."""
+
+
+class Difference(Struct, kw_only=True):
+    """Why two designs are apart: their `ports` differ, or a `witness` shows it."""
+
+    between: tuple[str, str]
+    summary: str
+    ports: list[str] = []
+    witness: Witness | None = None
+    diagnosis: list[str] = []
+
+
+class Cluster(Struct, kw_only=True):
+    members: list[str]
+    families: list[str]
+    ports: list[Port] = []
+    unknown_outputs: list[str] = []
+    """Outputs that can be X after reset, or that could not be proven never to be."""
+    difference: Difference | None = None
+    """From the dominant cluster. None for that cluster itself, and when the pair is undecided."""
+
+
+class Exclusion(Struct, kw_only=True):
+    id: str
+    kind: ExclusionKind
+    reason: str
+    file: str | None = None
+    line: int | None = None
+
+
+class Assumptions(Struct, kw_only=True):
+    """The one environment in which a whole pool was compared."""
+
+    top: str | None = None
+    clocks: list[str] = []
+    resets: dict[str, Literal["low", "high"]] = {}
+    reset_cycles: int = 1
+    swept: dict[str, list[str]] = {}
+    """Parameters that were set, with their values."""
+    defaults: dict[str, dict[str, list[str]]] = {}
+    """Parameters checked only at their defaults: name, then value, then the candidates that have it."""
+    assume: list[str] = []
+    compare: list[str] = []
+    notes: list[str] = []
+
+
+class Checks(Struct, kw_only=True):
+    calls: int = 0
+    """Equivalence questions put to the checker."""
+    naive: int = 0
+    """n(n-1)/2, for n candidates."""
+    other_calls: int = 0
+    """Questions about unknown values and assumptions."""
+    cached: int = 0
+    """Questions that the cache answered."""
+    elaborations: int = 0
+
+
+class Result(Struct, kw_only=True):
+    """The decision on one pool."""
+
+    format: Literal[1] = 1
+    task: str
+    decision: Literal["accept", "defer"]
+    reason: str = ""
+    rule: str = "families"
+    min_families: int = 3
+    model_count: int
+    selected: str | None
+    open: bool = False
+    """Deferred, and the undecided proofs could change that."""
+    candidates: dict[str, str] = {}
+    """The family of every candidate, by id."""
+    clusters: list[Cluster]
+    excluded: list[Exclusion]
+    undecided: list[tuple[str, str]]
+    assumptions: Assumptions = field(default_factory=Assumptions)
+    checks: Checks = field(default_factory=Checks)
+    warnings: list[str] = []
+    error: str | None = None
+    """In a batch: why this task's pool could not be compared at all."""
+    fingerprint: str = ""
+    """A digest of the candidates and the options, by which `batch` resumes."""
+    seconds: float
+
+
+class Comparison(Struct, kw_only=True):
+    """The verdict on two designs."""
+
+    format: Literal[1] = 1
+    verdict: Literal["equivalent", "different", "undecided", "excluded"]
+    designs: tuple[str, str]
+    difference: Difference | None = None
+    excluded: list[Exclusion] = []
+    unknown_outputs: list[str] = []
+    assumptions: Assumptions = field(default_factory=Assumptions)
+    checks: Checks = field(default_factory=Checks)
+    seconds: float
