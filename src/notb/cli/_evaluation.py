@@ -1,0 +1,42 @@
+"""What the commands that measure have in common."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+EXISTING = click.Path(exists=True, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+jobs = click.option("--jobs", type=click.IntRange(1), help="Simulations at once.  [default: one a core]")
+labels = click.option("--labels", type=EXISTING, required=True, help="The labels.jsonl of these candidates.")
+icarus = click.option(
+    "--icarus",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder of iverilog and vvp.  [default: from PATH]",
+)
+timeout = click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=45,
+    show_default=True,
+    help="Seconds for each simulation.",
+)
+
+
+@contextmanager
+def progress(what: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal's standard error, to be told what is done and the total."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
+        row = bar.add_task(what, total=None)
+        yield lambda done, total: bar.update(row, completed=done, total=total)

@@ -1,0 +1,1 @@
+"""Labels, metrics and baselines: the only code that sees ground truth."""

@@ -1,0 +1,83 @@
+"""Compile and run Verilog texts on Icarus."""
+
+import re
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from notb.errors import NotbError
+from notb.evaluate.process import Exit, run, scratch
+
+_INSTALL = (
+    "Install Icarus Verilog with `apt install iverilog`, `brew install icarus-verilog` or "
+    "`conda install -c conda-forge iverilog=12.0`, or name its folder with --icarus."
+)
+
+
+class Simulation(Struct, frozen=True):
+    status: Literal["finished", "compile-error", "timeout", "aborted"]
+    """`aborted` is an exit status other than 0, as after `$fatal`."""
+    output: str
+
+
+class Icarus(Struct, frozen=True):
+    folder: Path
+    """Where `iverilog` and `vvp` are."""
+    version: str
+
+    @classmethod
+    def find(cls, folder: Path | None = None) -> "Icarus":
+        """The installation in `folder` or its bin/, or else the first on PATH."""
+        found = shutil.which("iverilog", path=folder and f"{folder}:{folder / 'bin'}")
+        if not found or not Path(found).with_name("vvp").exists():
+            raise NotbError(
+                f"found no iverilog and vvp {f'in {folder}' if folder else 'on PATH'}. {_INSTALL}"
+            )
+        program = Path(found).absolute()
+        with scratch({}) as empty:
+            version = re.search(r"version (\d+\.\d+)", run([str(program), "-V"], empty, 60).output)
+        if not version:
+            raise NotbError(f"{program} does not run. {_INSTALL}")
+        return cls(program.parent, version[1])
+
+    @property
+    def major(self) -> int:
+        return int(self.version.partition(".")[0])
+
+    def compile(self, folder: Path, sources: Sequence[str], flags: Sequence[str], timeout: float) -> Exit:
+        """Run `iverilog` on files in a scratch folder."""
+        paths = [f"./{name}" for name in sources]  # so that no name is taken for a flag
+        return run([str(self.folder / "iverilog"), "-g2012", *flags, *paths], folder, timeout)
+
+    def simulate(
+        self,
+        sources: Mapping[str, str],
+        *,
+        tops: Sequence[str] = (),
+        files: Mapping[str, str] | None = None,
+        timeout: float = 45,
+    ) -> Simulation:
+        """Compile `sources` in order, and run them with `files` beside them. No waveform is written.
+
+        The texts are run as they are: pass a model's through `guard.confine` first.
+        """
+        deadline = time.monotonic() + timeout
+        with scratch({**(files or {}), **sources}) as folder:
+            flags = ["-o", "notb.vvp", *(f"-s{top}" for top in tops)]
+            status, output = self.compile(folder, list(sources), flags, timeout)
+            if status != 0:
+                return Simulation("timeout" if status is None else "compile-error", output)
+            command = [str(self.folder / "vvp"), "-n", "notb.vvp", "-none"]
+            status, output = run(command, folder, deadline - time.monotonic())
+        return Simulation("finished" if status == 0 else "timeout" if status is None else "aborted", output)
+
+
+def first_error(output: str) -> str:
+    """The line of a tool's output that best says what went wrong."""
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    errors = [line for line in lines if re.search(r"error|sorry:|fatal|not found", line, re.IGNORECASE)]
+    return (errors or lines[-1:] or ["no output"])[0].removeprefix("./")[:300]

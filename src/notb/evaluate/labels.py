@@ -1,0 +1,36 @@
+"""The rows of labels.jsonl."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from notb.errors import NotbError
+from notb.evaluate.harness import Outcome
+from notb.files import scan_rows
+
+Key = tuple[str, str]
+"""A task and a candidate's id."""
+
+
+class Label(Struct, kw_only=True):
+    format: Literal[1] = 1
+    task: str
+    id: str
+    result: Outcome
+    reason: str = ""
+    simulator: str = ""
+    seconds: float = 0
+    fingerprint: str = ""
+    """A digest of the candidate, the harness and the simulator, by which `label` resumes."""
+
+
+def read_passes(path: Path) -> dict[Key, bool]:
+    """Whether each labelled candidate passes."""
+    path = path / "labels.jsonl" if path.is_dir() else path
+    passes: dict[Key, bool] = {}
+    for line, _, label in scan_rows(path, Label):
+        passed = label.result == "pass"
+        if passes.setdefault((label.task, label.id), passed) != passed:
+            raise NotbError(f"{path}:{line}: {label.id!r} of {label.task!r} is labelled both pass and not")
+    return passes
