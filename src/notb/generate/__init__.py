@@ -1,0 +1,1 @@
+"""Sampling from providers: the only user of the LLM library."""

@@ -1,0 +1,30 @@
+"""Who trained a model, from its name."""
+
+import re
+
+# Each pattern must be a whole word of the name. Digits end a word, as in "qwen3".
+_MODELS = {
+    "anthropic": "claude",
+    "openai": r"(?:chat)?gpt(?=-?\d|-oss)|^o[134](?!\d)|^codex",
+    "google": "gemini|(?:code)?gemma",
+    "deepseek": "deepseek",
+    "qwen": "(?:code)?qwen|qwq",
+    "meta": "(?:code|meta-)?llama(?![-.]cpp)",
+    "mistral": "(?:mis|mix|codes|devs|magis|minis)tral",
+    "xai": "grok",
+    "moonshot": "kimi",
+    "zai": "(?:chat)?glm",
+    "minimax": "minimax",
+    "microsoft": "phi",
+    "ibm": "granite",
+    "cohere": "^command-[ar]",
+    "amazon": "nova-(?:micro|lite|pro|premier)",
+    "nvidia": "nemotron",
+    "huggingface": "smollm",
+}
+
+
+def families_named(model: str) -> list[str]:
+    """The families in a model's name, without its host's prefix. A distilled model names two."""
+    name = model.rpartition("/")[2].lower()
+    return [family for family, word in _MODELS.items() if re.search(f"(?<![a-z])(?:{word})(?![a-z])", name)]

@@ -1,0 +1,147 @@
+"""The models to ask, from the command line or notb.toml."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Meta, Struct, structs
+
+from notb.errors import NotbError
+from notb.files import read_text
+from notb.generate.families import families_named
+
+KEY_VARIABLES = {
+    "anthropic": ["ANTHROPIC_API_KEY"],
+    "openai": ["OPENAI_API_KEY"],
+    "google": ["GOOGLE_API_KEY", "GEMINI_API_KEY"],
+    "deepseek": ["DEEPSEEK_API_KEY"],
+    "openrouter": ["OPENROUTER_API_KEY"],
+    "compatible": [],
+}
+
+Count = Annotated[int, Meta(ge=1)]
+Amount = Annotated[float, Meta(ge=0)]
+
+
+class Price(Struct, frozen=True, forbid_unknown_fields=True):
+    """US dollars for a million tokens."""
+
+    input: Amount
+    output: Amount
+
+
+class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A [[model]] table of notb.toml."""
+
+    name: str
+    """PROVIDER:MODEL"""
+    family: str = ""
+    base_url: str | None = None
+    api_key_env: str | None = None
+    max_tokens: Count | None = None
+    temperature: Amount | None = None
+    thinking: bool | Literal["minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    concurrency: Count | None = None
+    price: Price | None = None
+
+    def __post_init__(self) -> None:
+        if self.provider not in KEY_VARIABLES or not self.served_name:
+            raise NotbError(
+                f"cannot read the model {self.name!r}. Write PROVIDER:NAME, "
+                f"where PROVIDER is one of {', '.join(KEY_VARIABLES)}."
+            )
+        if self.provider == "compatible" and not self.base_url:
+            raise NotbError(
+                f"{self.name} needs its server's address, as in {self.name}@http://localhost:8000/v1, "
+                "or base_url in notb.toml."
+            )
+        if self.base_url is not None and not _is_plain_url(self.base_url):
+            raise NotbError(
+                f"the address of {self.name} must look like http://localhost:8000/v1, with no key in it."
+            )
+        if self.api_key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.api_key_env):
+            raise NotbError(
+                f"api_key_env of {self.name} must be the name of an environment variable, in capitals, "
+                "and not the key itself."
+            )
+        if self.family and not re.fullmatch(r"\w[\w.-]{0,63}", self.family):
+            raise NotbError(f"the family {self.family!r} must be one word of letters, digits, '.' and '-'.")
+
+    @property
+    def provider(self) -> str:
+        return self.name.partition(":")[0]
+
+    @property
+    def served_name(self) -> str:
+        return self.name.partition(":")[2]
+
+
+def _is_plain_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return valid and "@" not in parts.netloc and not parts.query
+
+
+class Config(Struct, kw_only=True, forbid_unknown_fields=True):
+    """notb.toml. A flag of the same name wins."""
+
+    format: Literal[1] = 1
+    samples: Count = 5
+    min_families: Count = 3
+    adaptive: bool = False
+    template: str | None = None
+    max_cost: Amount | None = None
+    max_tokens: Count | None = None
+    concurrency: Count = 4
+    retries: Annotated[int, Meta(ge=0)] = 5
+    request_timeout: Annotated[float, Meta(gt=0)] = 900
+    model: list[Model] = []
+
+
+def read_config(path: Path) -> Config:
+    text = read_text(path)
+    if "\0" in text:
+        raise NotbError(f"{path}: holds NUL bytes, as UTF-16 does. Save the file as UTF-8.")
+    try:
+        config = msgspec.convert(tomllib.loads(text), Config)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, NotbError) as error:
+        raise NotbError(f"{path}: {error}") from None
+    return structs.replace(config, template=config.template and str(path.parent / config.template))
+
+
+def parse_model(text: str, known: list[Model] | None = None) -> Model:
+    """From `[FAMILY=]PROVIDER:NAME[@URL]`. A `known` model of that name lends its other settings."""
+    rest, *url = re.split(r"@(?=\w+://)", text.strip(), maxsplit=1)
+    family, _, name = rest.rpartition("=")
+    settings = next((structs.asdict(model) for model in known or [] if model.name == name), {})
+    given = {"family": family, "base_url": "".join(url)}
+    settings.update({key: value for key, value in given.items() if value}, name=name)
+    return Model(**settings)
+
+
+def panel(models: list[Model]) -> list[Model]:
+    """The same models, each with its family."""
+    if not models:
+        raise NotbError("no model to ask. Give --model several times, or write a panel with `notb init`.")
+    names = [model.name for model in models]
+    for name in names:
+        if names.count(name) > 1:
+            raise NotbError(f"the model {name} is listed twice. For more samples of it, raise -k.")
+    return [structs.replace(model, family=model.family.lower() or _family(model)) for model in models]
+
+
+def _family(model: Model) -> str:
+    named = families_named(model.served_name)
+    if len(named) == 1:
+        return named[0]
+    doubt = f" Its name suggests both {' and '.join(named[:2])}." if named else ""
+    raise NotbError(
+        f"who trained {model.name}?{doubt} Models count as independent only across families, so name "
+        f'its family: --model FAMILY={model.name}, or family = "FAMILY" in notb.toml.'
+    )

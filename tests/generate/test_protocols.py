@@ -1,0 +1,145 @@
+"""The real client library, over HTTP, against each provider's protocol."""
+
+from pathlib import Path
+
+import pytest
+from loopback import KEYS, Fail, Provider, Raw, Say, anthropic_events, anthropic_message
+
+from notb.generate.client import Failure, Request, connect
+from notb.generate.panel import Config, parse_model
+from notb.generate.store import Reply
+
+PROTOCOLS = {
+    "anthropic:claude-haiku-4-5": "anthropic",
+    "openai:gpt-5.6-sol": "responses",
+    "google:gemini-3.8-flash": "gemini",
+    "compatible:qwen3": "chat",
+}
+ALL = [*PROTOCOLS, "deepseek:deepseek-v4-pro", "openrouter:deepseek/deepseek-v4-pro"]
+each_protocol = pytest.mark.parametrize("name", PROTOCOLS)
+
+
+def ask(server, name, count=1, **config):
+    model = parse_model(server.model(name))
+    with connect(Path("out"), Config(**config)) as client:
+        return client.ask([Request(str(index), model, "Größe?") for index in range(count)])
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_a_reply_is_recorded_with_its_tokens_and_cost(name):
+    with Provider(lambda call: "héllo") as server:
+        (reply,) = ask(server, name)
+    (call,) = server.calls
+    provider = name.partition(":")[0]
+    assert (call.prompt, call.protocol) == ("Größe?", PROTOCOLS.get(name, "chat"))
+    assert "temperature" not in str(call.body)
+    assert (reply.text, reply.stop, reply.input_tokens, reply.output_tokens) == ("héllo", "stop", 100, 200)
+    if provider == "compatible":
+        assert reply.cost is None
+        assert call.key not in KEYS.values()
+    else:
+        assert 0 < reply.cost < 0.1
+        assert call.key == KEYS[f"{provider.upper()}_API_KEY"]
+
+
+@each_protocol
+def test_a_rerouted_name_is_recorded_and_not_priced_as_the_one_asked_for(name):
+    with Provider(lambda call: Say("x", model="successor-9")) as server:
+        (reply,) = ask(server, name)
+    assert (reply.model, reply.reported_model, reply.cost) == (name, "successor-9", None)
+
+
+@each_protocol
+def test_empty_cut_off_and_refused_replies_are_kept_and_not_retried(name):
+    said = [Say(""), Say("mod", "length"), Say("", "length"), Say("No.", "refusal"), Say("x", tokens=None)]
+    with Provider(lambda call: said[call.number]) as server:
+        replies = ask(server, name, 5, concurrency=1)
+    assert [(reply.text, reply.stop) for reply in replies] == [
+        ("", "stop"),
+        ("mod", "length"),
+        ("", "length"),
+        ("No.", "content_filter"),
+        ("x", "stop"),
+    ]
+    assert (replies[-1].output_tokens, replies[-1].cost) == (None, None)
+
+
+@each_protocol
+def test_rate_limits_server_errors_and_broken_replies_are_retried(name):
+    faults = [Fail(429), Fail(500), Fail(503), Fail(529), Raw(None), Raw(b"<html>", "text/html"), "fine"]
+    with Provider(lambda call: faults[call.number]) as server:
+        (reply,) = ask(server, name, retries=6)
+    assert (reply.text, len(server.calls)) == ("fine", 7)
+
+
+@each_protocol
+def test_the_wait_grows_and_honours_retry_after(name, monkeypatch):
+    from notb.generate import client
+
+    waits, wait = [], client._wait
+    monkeypatch.setattr(client, "_wait", lambda *args: waits.append(wait(*args)) or 0)
+    faults = [Fail(429), Fail(429), Fail(429, retry_after="7"), Fail(429, "slow down")]
+    with Provider(lambda call: faults[call.number]) as server:
+        assert ask(server, name, retries=3) == [Failure("HTTP 429: slow down")]
+    assert waits[0] < waits[1] < waits[2] == 7
+
+
+@each_protocol
+def test_a_server_that_hangs_times_out(name):
+    with Provider(lambda call: server.released.wait() and "late") as server:
+        assert ask(server, name, request_timeout=0.2, retries=1) == [Failure("timed out")]
+
+
+@each_protocol
+def test_a_rejected_request_is_not_retried_and_does_not_stop_the_next(name):
+    with Provider(lambda call: "fine" if call.number else Fail(400, "too long")) as server:
+        first, second = ask(server, name, 2, concurrency=1)
+    assert (first, second.text) == (Failure("HTTP 400: too long"), "fine")
+
+
+@pytest.mark.parametrize("name", [name for name in ALL if not name.startswith("compatible")])
+def test_a_bad_key_stops_the_model_at_once_and_is_not_repeated(name):
+    with Provider(lambda call: Fail(401, f"bad key {call.key}")) as server:
+        assert ask(server, name, 3, concurrency=1) == [Failure("HTTP 401: bad key [key]")] * 3
+    assert len(server.calls) == 1
+
+
+def test_an_empty_account_is_not_a_rate_limit():
+    with Provider(lambda call: Fail(429, "pay first", code="insufficient_quota")) as server:
+        assert ask(server, "openai:gpt-5.6-sol", 2, concurrency=1) == [Failure("HTTP 429: pay first")] * 2
+    assert len(server.calls) == 1
+
+
+def test_a_stream_that_breaks_off_is_not_taken_for_a_reply():
+    broken = b"".join(anthropic_events(anthropic_message(Say("mod"), "claude-haiku-4-5"))[:4])
+    with Provider(lambda call: "whole" if call.number else Raw(broken, "text/event-stream")) as server:
+        (reply,) = ask(server, "anthropic:claude-haiku-4-5")
+    assert server.calls[0].body["stream"]
+    assert reply.text == "whole"
+
+
+def test_a_prompt_that_gemini_blocks_is_a_refusal():
+    with Provider(lambda call: Raw(b'{"promptFeedback": {"blockReason": "SAFETY"}}')) as server:
+        (reply,) = ask(server, "google:gemini-3.8-flash")
+    assert reply.stop == "content_filter"
+
+
+def test_openrouter_states_its_own_cost():
+    with Provider(lambda call: Say("x", extra_usage={"cost": 0.125})) as server:
+        assert ask(server, "openrouter:qwen/qwen3-coder")[0].cost == 0.125
+
+
+@pytest.mark.parametrize(
+    ("name", "field"),
+    list(zip(PROTOCOLS, ["max_tokens", "max_output_tokens", "maxOutputTokens", "max_tokens"], strict=True)),
+)
+def test_the_token_limit_reaches_the_server(name, field):
+    with Provider(lambda call: "x") as server:
+        assert isinstance(ask(server, name, max_tokens=5000)[0], Reply)
+    body = server.calls[0].body
+    assert body.get("generationConfig", body)[field] == 5000
+
+
+def test_half_a_surrogate_pair_does_not_lose_the_reply():
+    with Provider(lambda call: "a \ud83d b") as server:
+        assert ask(server, "compatible:qwen3")[0].text == "a ? b"
