@@ -37,9 +37,11 @@ _FILE_SCOPE = re.compile(
         {_COMMENT}
       | `define[ \t]++(?P<macro>{_NAME})(?:\\\n|[^\n])*+
       | `(?:timescale|include|default_nettype|ifn?def|elsif|else|endif|undef|resetall|pragma)\b(?!`)[^\n]*+
-      | typedef\b(?:[^;{{}}]|\{{[^{{}}]{{0,9999}}+\}}){{0,999}}?\b(?P<type>{_NAME})\s*+(?:\[[^;]{{0,99}}+)?;
+      | typedef\b(?:(?!typedef\b)[^;{{}}]|\{{[^{{}}]*+\}})*?
+        \b(?P<type>{_NAME})\s*+(?:\[[^;]{{0,99}}+)?;
       | (?:localparam|parameter)\b[^=;\n]{{0,200}}?\b(?P<constant>{_NAME})\s*+=[^;]{{0,9999}}+;
-      | function\b[^(;\n]{{0,200}}?\b(?P<function>{_NAME})\s*+[(;].{{0,9999}}?\bendfunction\b
+      | function\b[^(;\n]{{0,200}}?\b(?P<function>{_NAME})\s*+[(;]
+        (?:(?!\nfunction\b).){{0,9999}}?\bendfunction\b
       | (?:import|timeunit|timeprecision|bind)\b[^;\n]*+;
       | endmodule\b
     )""",
@@ -104,6 +106,13 @@ def outline(text: str) -> list[Block]:
     for block in blocks:
         block.units = list(_units(text, block))
     return blocks
+
+
+def as_block(text: str) -> Block:
+    """For a text that is known to be Verilog."""
+    block = Block(0, len(text), fenced=True, verbatim=True)
+    block.units = list(_units(text, block))
+    return block
 
 
 def _blocks(text: str) -> Iterator[Block]:

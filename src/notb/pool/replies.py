@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from notb.errors import Refusal
-from notb.pool._outline import Block, Span, Unit, blank, file_scope, outline, words
+from notb.pool._outline import Block, Span, Unit, as_block, blank, file_scope, outline, words
 
 _THINK = r"(?:think|thinking|thought|reasoning)"
 _THOUGHT = re.compile(rf"^[ \t]*<({_THINK})>.*?(?:(</\1>)|\Z)", re.M | re.S | re.I)
@@ -37,6 +37,28 @@ def extract(reply: str, top: str | None = None) -> str:
     if not any(unit.kind == "module" for unit in design):
         raise Refusal("invalid", _why_no_code(text, blocks))
     return _lay_out(text, _pieces(text, blocks, design))
+
+
+def with_library(code: str, library: Iterable[str]) -> str:
+    """`code`, after what it uses from the `library` files and does not define itself."""
+    files = [(text, as_block(text)) for text in library]
+    if not files:
+        return code
+    own = {unit.name for unit in as_block(code).units} | _declared(code, (0, len(code)))
+    parts: list[str] = []
+    while True:
+        wanted = words("\n".join([*parts, code])) - own
+        found = [part for text, block in files if (part := _library_part(text, block, wanted))]
+        if found == parts:
+            return "".join([*parts, code])
+        parts = found
+
+
+def _library_part(text: str, block: Block, wanted: set[str]) -> str:
+    units = [(unit.start, unit.end) for unit in block.units if unit.name in wanted]
+    if units or any(_declared(text, gap) & wanted for gap in block.gaps()):
+        return _in_place(text, sorted(units + block.gaps()))
+    return ""
 
 
 def _without_thoughts(reply: str) -> str:
@@ -67,16 +89,14 @@ def _design(units: list[Unit], top: str | None, examples: set[Unit]) -> list[Uni
     final = _final_versions(units)
     if top in final:
         return _reachable([top], final)
-    drafted = {name for unit in units if unit not in final[unit.name] for name in unit.uses}
+    drafts = [unit for unit in units if unit not in final[unit.name]]
+    revised = {unit.name for unit in drafts}
+    drafted = {name for unit in drafts for name in unit.uses}
     modules = [versions[-1] for versions in final.values() if versions[-1].kind == "module"]
     designs = [unit for unit in modules if not unit.testbench and unit not in examples]
     # A helper that only a draft mentions goes with the draft.
-    roots = [u for u in designs if u.name not in drafted or _revised(u, units)] or designs
+    roots = [u for u in designs if u.name not in drafted or u.name in revised] or designs
     return _reachable([unit.name for unit in roots], final)
-
-
-def _revised(unit: Unit, units: list[Unit]) -> bool:
-    return any(other.name == unit.name and other is not unit for other in units)
 
 
 def _final_versions(units: list[Unit]) -> dict[str, list[Unit]]:
@@ -102,11 +122,12 @@ def _reachable(roots: list[str], final: dict[str, list[Unit]]) -> list[Unit]:
 
 
 def _check_finished(unit: Unit, text: str) -> None:
+    if unit.finished:
+        return
     line = text.count("\n", 0, unit.start) + 1
     if unit.cut_off:
         raise Refusal("invalid", f"the reply was cut off inside {unit.kind} {unit.name}", line)
-    if not unit.finished:
-        raise Refusal("invalid", f"{unit.kind} {unit.name} has no end{unit.kind}", line)
+    raise Refusal("invalid", f"{unit.kind} {unit.name} has no end{unit.kind}", line)
 
 
 def _why_no_code(text: str, blocks: list[Block]) -> str:
@@ -137,7 +158,9 @@ def _pieces(text: str, blocks: list[Block], design: list[Unit]) -> list[_Piece]:
     spare: list[_Piece] = []
     for block in blocks:
         scope = [_Piece(*item) for gap in block.gaps() for item in file_scope(text, gap)]
-        if chosen.isdisjoint(block.units):
+        if block.verbatim and not block.units and re.search("`ifn?def", text[block.start : block.end]):
+            spare.append(_Piece((block.start, block.end), _declared(text, (block.start, block.end))))
+        elif chosen.isdisjoint(block.units):
             spare += scope
         elif block.verbatim:
             pieces += map(_Piece, block.gaps())
@@ -146,9 +169,15 @@ def _pieces(text: str, blocks: list[Block], design: list[Unit]) -> list[_Piece]:
     return sorted(pieces + list(_needed(text, pieces, spare)), key=lambda piece: piece.span)
 
 
+def _declared(text: str, span: Span) -> frozenset[str]:
+    return frozenset(name for _, names in file_scope(text, span) for name in names)
+
+
 def _needed(text: str, kept: list[_Piece], spare: list[_Piece]) -> Iterator[_Piece]:
     used = {word for piece in kept for word in words(text[slice(*piece.span)])}
-    declared = {name for piece in kept for _, names in file_scope(text, piece.span) for name in names}
+    declared = {name for piece in kept for name in _declared(text, piece.span)}
+    for piece in kept:  # prose often quotes a constant that the code has in a list, or in its header
+        declared.update(re.findall(r"\b(\w++)\s*+=(?!=)", text[slice(*piece.span)]))
     for piece in reversed(spare):
         if piece.declares & used and not piece.declares & declared:
             declared |= piece.declares
