@@ -25,6 +25,8 @@ class Options(Struct, frozen=True, kw_only=True):
     include: list[Path] = []
     """Folders from which `include and $readmem may take files."""
     proof_timeout: float = 10
+    pool_timeout: float = 120
+    """Seconds for all the hard proofs of one pool."""
     elaboration_timeout: float = 30
     memory_limit: int = 1800
     """Megabytes, for each child process."""
@@ -33,7 +35,14 @@ class Options(Struct, frozen=True, kw_only=True):
     """A folder, True for the user's cache folder, or False for none."""
 
     def __post_init__(self) -> None:
-        for name in ("min_families", "reset_cycles", "proof_timeout", "elaboration_timeout", "memory_limit"):
+        for name in (
+            "min_families",
+            "reset_cycles",
+            "proof_timeout",
+            "pool_timeout",
+            "elaboration_timeout",
+            "memory_limit",
+        ):
             if not getattr(self, name) > 0:
                 raise NotbError(f"{name} must be above 0, not {getattr(self, name)}")
         if self.jobs is not None and self.jobs < 1:

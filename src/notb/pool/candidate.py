@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+MAX_BYTES = 2_000_000
+MAX_CANDIDATES = 2_000
+
 
 class Candidate(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str

@@ -1,0 +1,1 @@
+"""Circuits, their unknown rail, simulation and miters. No I/O."""

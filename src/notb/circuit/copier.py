@@ -1,0 +1,50 @@
+"""Copying logic from one graph to another, with new leaves."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from notb.circuit.graph import FALSE, LEAF, TRUE, Graph
+
+
+class Copier:
+    """Copies on demand. `leaf` gives the literal that replaces a leaf, and may itself ask for copies."""
+
+    def __init__(self, source: Graph, target: Graph, leaf: Callable[[int], int]) -> None:
+        self.source, self.target, self._leaf = source, target, leaf
+        self.copies = {0: FALSE}
+
+    def __call__(self, literal: int) -> int:
+        if literal >> 1 not in self.copies:
+            self._copy([literal])
+        return self.copies[literal >> 1] ^ (literal & 1)
+
+    def many(self, literals: Iterable[int]) -> list[int]:
+        literals = list(literals)
+        self._copy(literals)
+        return [self.copies[literal >> 1] ^ (literal & 1) for literal in literals]
+
+    def _copy(self, roots: list[int]) -> None:
+        source, copies, mux = self.source, self.copies, self.target.mux
+        for node in source.cone(roots, copies):
+            if node in copies:
+                continue
+            s, a, b = source.select[node], source.high[node], source.low[node]
+            if s >= 0:
+                copies[node] = mux(
+                    copies[s >> 1] ^ (s & 1), copies[a >> 1] ^ (a & 1), copies[b >> 1] ^ (b & 1)
+                )
+            elif s == LEAF:
+                copies[node] = self._leaf(2 * node)
+            else:
+                columns = [[copies[t >> 1] ^ (t & 1) for t in column] for column in source.sums[a]]
+                for bit, literal in enumerate(self._add(a, columns)):
+                    copies.setdefault(node - b + bit, literal)
+
+    def _add(self, index: int, columns: list[list[int]]) -> list[int]:
+        return self.target.add(columns)
+
+
+def cofactor(graph: Graph, given: Mapping[int, int]) -> Copier:
+    """Rewrites literals of the graph as they are while each given literal has the given constant value."""
+    copier = Copier(graph, graph, lambda leaf: leaf)
+    copier.copies |= {lit >> 1: value ^ (lit & 1) for lit, value in given.items() if lit > TRUE}
+    return copier

@@ -1,0 +1,54 @@
+"""The clocks, resets and conditions that all designs of a pool share."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from notb.circuit.design import Design
+from notb.results import Port
+
+
+class Pin(NamedTuple):
+    """One bit from the environment.
+
+    `in` is an input's level. `toggle` says that a clock changes at the end of this step, `drive` that the
+    outside drives an inout, and `live` that the opening reset is over.
+    """
+
+    kind: Literal["in", "toggle", "drive", "live"]
+    port: str
+    bit: int = 0
+
+
+LIVE = Pin("live", "")
+ASSUMED = "notb$assumed"
+"""The output of a conditions design that says whether the inputs are legal."""
+
+
+def compared(port: str) -> str:
+    """The output of a conditions design that says whether a port is compared."""
+    return f"notb$compared${port}"
+
+
+class Environment(Struct, frozen=True, kw_only=True):
+    ports: list[Port]
+    clocks: list[Pin] = []
+    resets: dict[str, int] = {}
+    """The active level of each reset."""
+    reset_cycles: int = 1
+    conditions: Design | None = None
+    """A combinational design that reads the ports."""
+
+    def pins(self) -> list[Pin]:
+        """The pins that are free to choose. `live` follows from them."""
+        pins = [clock._replace(kind="toggle") for clock in self.clocks]
+        for port in self.ports:
+            if port.direction != "output":
+                pins += [Pin("in", port.name, bit) for bit in range(port.width)]
+            if port.direction == "inout":
+                pins += [Pin("drive", port.name, bit) for bit in range(port.width)]
+        return pins
+
+    @property
+    def assumes(self) -> bool:
+        return self.conditions is not None and ASSUMED in self.conditions.outputs

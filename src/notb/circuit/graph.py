@@ -1,0 +1,185 @@
+"""A hashed graph of multiplexers and many-operand sums.
+
+A literal is twice a node's number, plus one if inverted. Nodes come after their operands. AND and XOR are
+special multiplexers, so one rule gives every gate its meaning under X. Every simplification here holds for
+any value of the leaves, which makes it safe when a leaf stands for an unknown.
+"""
+
+from array import array
+from collections.abc import Container, Iterable, Sequence
+
+from notb.errors import Refusal
+
+FALSE, TRUE = 0, 1
+LEAF, SUM = -1, -2
+MAX_NODES = 3_000_000
+
+Columns = tuple[tuple[int, ...], ...]
+"""A sum, modulo 2 to the number of columns. Column i holds the literals of weight 2**i."""
+Packed = tuple[bytes, bytes, bytes, list[Columns]]
+
+
+def check_size(gates: int) -> None:
+    if gates > MAX_NODES:
+        raise Refusal("limit", f"the circuit has more than {MAX_NODES:,} gates")
+
+
+class Graph:
+    """Node n is `high[n] if select[n] else low[n]`, a LEAF, or bit `low[n]` of `sums[high[n]]`."""
+
+    def __init__(self) -> None:
+        self.select = array("i", [LEAF])
+        self.high = array("i", [0])
+        self.low = array("i", [0])
+        self.sums: list[Columns] = []
+        self._gates: dict[tuple[int, int, int], int] = {}
+        self._sum_bits: dict[Columns, list[int]] = {}
+        self._terms = 0
+
+    def __len__(self) -> int:
+        return len(self.select)
+
+    @property
+    def size(self) -> int:
+        """Roughly the work of evaluating it once."""
+        return len(self) + sum(len(column) for columns in self.sums for column in columns)
+
+    def pack(self) -> Packed:
+        return self.select.tobytes(), self.high.tobytes(), self.low.tobytes(), self.sums
+
+    @staticmethod
+    def unpack(packed: Packed) -> "Graph":
+        graph = Graph()
+        graph.select, graph.high, graph.low = (array("i", part) for part in packed[:3])
+        graph.sums = packed[3]
+        return graph
+
+    def __reduce__(self) -> tuple[object, tuple[Packed]]:
+        return Graph.unpack, (self.pack(),)
+
+    def _append(self, select: int, high: int, low: int) -> int:
+        node = len(self.select)
+        if node >= MAX_NODES:
+            check_size(node + 1)
+        self.select.append(select)
+        self.high.append(high)
+        self.low.append(low)
+        return 2 * node
+
+    def leaf(self) -> int:
+        return self._append(LEAF, 0, 0)
+
+    def and_(self, a: int, b: int) -> int:
+        if a > b:
+            a, b = b, a
+        if a < 2:
+            return b if a else FALSE
+        if a ^ b < 2:
+            return a if a == b else FALSE
+        key = (a, b, FALSE)
+        return self._gates.get(key) or self._gates.setdefault(key, self._append(a, b, FALSE))
+
+    def or_(self, a: int, b: int) -> int:
+        return self.and_(a ^ 1, b ^ 1) ^ 1
+
+    def xor(self, a: int, b: int) -> int:
+        return self.mux(a, b ^ 1, b)
+
+    def mux(self, s: int, a: int, b: int) -> int:
+        """`s ? a : b`."""
+        if s < 2:
+            return a if s else b
+        if s & 1:
+            s, a, b = s ^ 1, b, a
+        if self.select[a >> 1] == s:
+            a = self.high[a >> 1] ^ (a & 1)
+        if self.select[b >> 1] == s:
+            b = self.low[b >> 1] ^ (b & 1)
+        if a ^ s < 2:
+            a ^= s ^ 1
+        if b ^ s < 2:
+            b ^= s
+        if a == b:
+            return a
+        if b < 2:
+            return self.and_(s, a ^ b) ^ b
+        if a < 2:
+            return self.and_(s ^ 1, b ^ a) ^ a
+        flip = b & 1
+        a, b = a ^ flip, b ^ flip
+        key = (b, s ^ 1, s) if a == b ^ 1 and b < s else (s, a, b)
+        return (self._gates.get(key) or self._gates.setdefault(key, self._append(*key))) ^ flip
+
+    def all(self, literals: Iterable[int]) -> int:
+        result = TRUE
+        for literal in literals:
+            result = self.and_(result, literal)
+        return result
+
+    def any(self, literals: Iterable[int]) -> int:
+        return self.all([literal ^ 1 for literal in literals]) ^ 1
+
+    def add(self, columns: Sequence[Iterable[int]], constant: int = 0) -> list[int]:
+        """The bits of a sum. The order of its terms does not matter."""
+        tidy = _tidy(columns, constant)
+        width = min(len(tidy), largest(tidy).bit_length())
+        padding = [FALSE] * (len(tidy) - width)
+        tidy = tidy[:width]
+        if all(len(column) < 2 for column in tidy):
+            return [column[0] if column else FALSE for column in tidy] + padding
+        if tidy not in self._sum_bits:
+            self._terms += sum(map(len, tidy))
+            check_size(self._terms // 4)  # partial sums count too, though they end up as no gates
+            self._sum_bits[tidy] = [self._append(SUM, len(self.sums), bit) for bit in range(width)]
+            self.sums.append(tidy)
+        return self._sum_bits[tidy] + padding
+
+    def cone(self, roots: Iterable[int], skip: Container[int] = ()) -> list[int]:
+        """The nodes that the literals depend on, operands first. It stops at the nodes in `skip`."""
+        select, high, low = self.select, self.high, self.low
+        seen = {0}
+        stack = list(roots)
+        while stack:
+            node = stack.pop() >> 1
+            if node in seen or node in skip:
+                continue
+            seen.add(node)
+            if select[node] >= 0:
+                stack += (select[node], high[node], low[node])
+            elif select[node] == SUM and low[node]:
+                stack.append(2 * (node - low[node]))  # bit 0 stands for the whole sum
+            elif select[node] == SUM:
+                stack += [term for column in self.sums[high[node]] for term in column]
+        seen.remove(0)
+        return sorted(seen)
+
+    def support(self, roots: Iterable[int]) -> set[int]:
+        """The leaves that the literals depend on."""
+        return {2 * node for node in self.cone(roots) if self.select[node] == LEAF}
+
+
+def largest(columns: Columns) -> int:
+    """The most that a sum could come to, were it never to wrap."""
+    return sum(len(column) << weight for weight, column in enumerate(columns))
+
+
+def _tidy(columns: Sequence[Iterable[int]], constant: int) -> Columns:
+    """Sort the terms, gather the constants, and carry terms that occur twice."""
+    tidy = []
+    carried: list[int] = []
+    for weight, column in enumerate(columns):
+        terms: set[int] = set()
+        arriving, carried = [*column, *carried], []
+        for term in arriving:
+            if term < 2:
+                constant += term << weight
+            elif term in terms:
+                terms.remove(term)
+                carried.append(term)
+            elif term ^ 1 in terms:
+                terms.remove(term ^ 1)
+                constant += 1 << weight
+            else:
+                terms.add(term)
+        tidy.append((TRUE,) * (constant >> weight & 1) + tuple(sorted(terms)))
+    return tuple(tidy)

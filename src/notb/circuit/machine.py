@@ -1,0 +1,106 @@
+"""Two-valued state machines: what is simulated and proven."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from notb.circuit.copier import Copier
+from notb.circuit.environment import Pin
+from notb.circuit.graph import FALSE, Graph
+
+Goal = tuple[int, int]
+"""Two literals, to be high at once after the opening reset."""
+
+
+class State(NamedTuple):
+    q: int
+    next: int
+    initial: int
+
+
+class Circuit(Struct):
+    """All state bits update together, once a step."""
+
+    graph: Graph
+    inputs: list[tuple[Pin, int]]
+    states: list[State]
+
+
+class Output(Struct, array_like=True):
+    """At most one of a bit's three rails is high; with none, the bit is 0."""
+
+    one: list[int]
+    unknown: list[int]
+    floating: list[int]
+    compared: int
+
+
+class Watch(Struct, array_like=True):
+    """A register bit that powers up unknown, or a whole memory."""
+
+    register: int
+    """Its index in the design."""
+    known: int
+    rails: list[int]
+    """The state bits that say that it is unknown."""
+
+
+class Machine(Struct, kw_only=True):
+    """A design in its environment."""
+
+    circuit: Circuit
+    outputs: dict[str, Output]
+    watches: list[Watch]
+    by_cycle: bool
+    """One step per clock cycle shows all that it can do."""
+    asynchronous: bool
+
+
+class Assembly:
+    """A circuit under construction."""
+
+    def __init__(self) -> None:
+        self.graph = Graph()
+        self.inputs: dict[Pin, int] = {}
+        self.states: dict[int, State] = {}
+
+    def pin(self, pin: Pin) -> int:
+        if pin not in self.inputs:
+            self.inputs[pin] = self.graph.leaf()
+        return self.inputs[pin]
+
+    def state(self, initial: int = FALSE) -> int:
+        q = self.graph.leaf()
+        self.states[q] = State(q, q, initial)
+        return q
+
+    def update(self, q: int, following: int) -> None:
+        self.states[q] = State(q, following, self.states[q].initial)
+
+    def include(self, circuit: Circuit, pin: Callable[[Pin], int], fixed: Mapping[int, int] = {}) -> Copier:
+        """Adds a copy of a circuit, with some state bits replaced, and returns the way to its literals."""
+        leaves = {literal: pin(name) for name, literal in circuit.inputs} | dict(fixed)
+        states = [state for state in circuit.states if state.q not in fixed]
+        leaves |= {state.q: self.state(state.initial) for state in states}
+        copy = Copier(circuit.graph, self.graph, leaves.__getitem__)
+        for state, following in zip(states, copy.many(state.next for state in states), strict=True):
+            self.update(leaves[state.q], following)
+        return copy
+
+    def finish(self, roots: Iterable[int]) -> tuple[Circuit, Copier]:
+        """Only what the roots depend on, at any time, and the way to its literals."""
+        reached: set[int] = set()
+        frontier = roots = list(roots)
+        while frontier:
+            nodes = self.graph.cone(frontier, reached)
+            reached.update(nodes)
+            frontier = [self.states[2 * node].next for node in nodes if 2 * node in self.states]
+        graph = Graph()
+        inputs = [(pin, lit) for pin, lit in sorted(self.inputs.items()) if lit >> 1 in reached]
+        states = [state for state in self.states.values() if state.q >> 1 in reached]
+        leaves = {old: graph.leaf() for old in [lit for _, lit in inputs] + [state.q for state in states]}
+        copy = Copier(self.graph, graph, leaves.__getitem__)
+        following = copy.many([*(state.next for state in states), *roots])
+        kept = [State(leaves[s.q], new, s.initial) for s, new in zip(states, following, strict=False)]
+        return Circuit(graph, [(pin, leaves[lit]) for pin, lit in inputs], kept), copy

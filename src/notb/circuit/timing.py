@@ -1,0 +1,178 @@
+"""Gives a design its meaning in time.
+
+In each step the inputs hold still and the logic settles; then any of the clocks may toggle. A register on an
+environment clock samples as that clock toggles. Any other clock is watched for an edge from step to step.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from notb.circuit import rails
+from notb.circuit.design import Design, Register
+from notb.circuit.environment import ASSUMED, LIVE, Environment, compared
+from notb.circuit.graph import FALSE, TRUE
+from notb.circuit.machine import Assembly, Machine, Output, Watch
+from notb.circuit.rails import Rails, Tri, X
+from notb.circuit.settling import settled_registers
+
+_ZERO: Tri = (FALSE, FALSE)
+
+
+def build_machine(design: Design, environment: Environment) -> Machine:
+    return _Builder(design, environment).machine()
+
+
+class _Builder:
+    def __init__(self, design: Design, environment: Environment) -> None:
+        self.design, self.environment = design, environment
+        self.out = Assembly()
+        self.graph = self.out.graph
+        self.pins = {
+            literal: pin
+            for pin in environment.pins()
+            if pin.kind != "toggle"
+            for literal in [(design.inputs if pin.kind == "in" else design.driven)[pin.port][pin.bit]]
+        }
+        self.clocks = {leaf: pin for leaf, pin in self.pins.items() if pin in environment.clocks}
+        self.settled = settled_registers(design, environment)
+        self.registers = {register.q: register for register in design.registers}
+        self.derived = [r for r in design.registers if r.clock > TRUE and r.clock & ~1 not in self.clocks]
+        self.held = {register.q: self._storage(register) for register in design.registers}
+        self.sampled = {register.q: self._storage(register) for register in self.derived}
+        # A derived clock starts as if it had been high, so that power-up is no edge.
+        self.before = {r.clock: (self.out.state(TRUE), self.out.state(FALSE)) for r in self.derived}
+        late = sorted({self.registers[q].clock for q, state in self.settled.items() if state.late})
+        self.unclocked = {clock: self.out.state(TRUE) for clock in late}
+        self.after_reset: Rails = Rails(design.graph, self.graph, partial(self._leaf, False))
+        self.any_time: Rails = self.after_reset
+        if late:
+            self.any_time = Rails(design.graph, self.graph, partial(self._leaf, True))
+
+    def _storage(self, register: Register) -> Tri:
+        if register.q in self.settled:
+            return self.out.state(self.settled[register.q].initial), FALSE
+        return self.out.state(register.initial or FALSE), self.out.state(int(register.initial is None))
+
+    def _store(self, storage: Tri, following: Tri) -> None:
+        for q, literal in zip(storage, following, strict=True):
+            if q != FALSE:
+                self.out.update(q, literal)
+
+    def _leaf(self, early: bool, leaf: int) -> Tri:
+        if leaf in self.pins:
+            return self.out.pin(self.pins[leaf]), FALSE
+        if leaf not in self.registers:
+            return X
+        view, register = self.any_time if early else self.after_reset, self.registers[leaf]
+        q = self.held[leaf]
+        if early and leaf in self.settled and self.settled[leaf].late:
+            q = q[0], self.unclocked[register.clock]
+        if leaf in self.sampled:
+            rose = rails.mux(self.graph, self.before[register.clock], _ZERO, view(register.clock))
+            q = rails.mux(self.graph, rose, self.sampled[leaf], q)
+        if register.load != FALSE:
+            q = rails.mux(self.graph, view(register.load), view(register.value), q)
+        return (q[0], FALSE) if not early and leaf in self.settled else q
+
+    def _edge(self, clock: int) -> int:
+        pin = self.clocks[clock & ~1]
+        return self.graph.and_(self.out.pin(pin._replace(kind="toggle")), self.out.pin(pin) ^ (clock & 1) ^ 1)
+
+    def _step(self, register: Register) -> None:
+        view = self.after_reset if register.q in self.settled else self.any_time
+        following = view(register.q)
+        if register.clock > TRUE:
+            taken = rails.mux(self.graph, view(register.load), view(register.value), view(register.d))
+            if register.q in self.sampled:
+                self._store(self.sampled[register.q], taken)
+            else:
+                following = rails.mux(self.graph, (self._edge(register.clock), FALSE), taken, following)
+        self._store(self.held[register.q], following)
+
+    def _output(self, name: str, compared_now: int) -> Output:
+        output = Output([], [], [], compared_now)
+        for bit, floating in zip(self.design.outputs[name], self.design.floating[name], strict=True):
+            value, unknown = self.after_reset(bit)
+            z = self._surely(self.after_reset(floating), TRUE)
+            output.one.append(self.graph.and_(value, unknown ^ 1))
+            output.unknown.append(self.graph.and_(unknown, z ^ 1))
+            output.floating.append(z)
+        return output
+
+    def _surely(self, bit: Tri, value: int) -> int:
+        return self.graph.and_(bit[0] ^ value ^ 1, bit[1] ^ 1)
+
+    def _conditions(self) -> Callable[[str], int]:
+        """Whether each output is compared. A condition that is X counts as holding."""
+        live, conditions = self.out.pin(LIVE), self.environment.conditions
+        if conditions is None:
+            return lambda _: live
+        leaves: dict[int, Tri] = {}
+        for name, word in conditions.inputs.items():
+            bits = self.design.outputs.get(name) or self.design.inputs[name]
+            hidden = name in self.design.outputs or name in self.environment.resets
+            for leaf, (value, unknown) in zip(word, map(self.after_reset, bits), strict=True):
+                leaves[leaf] = value, self.graph.or_(unknown, live ^ 1 if hidden else FALSE)
+        view = Rails(conditions.graph, self.graph, lambda leaf: leaves.get(leaf, X))
+        fails = {name: self._surely(view(word[0]), FALSE) for name, word in conditions.outputs.items()}
+        if ASSUMED in fails:
+            was_legal = self.out.state(TRUE)
+            legal = self.graph.and_(was_legal, fails[ASSUMED] ^ 1)
+            self.out.update(was_legal, legal)
+            live = self.graph.and_(live, legal)
+        return lambda name: self.graph.and_(live, fails.get(compared(name), FALSE) ^ 1)
+
+    def _watches(self) -> list[Watch]:
+        watches: dict[str | int, Watch] = {}
+        for index, register in enumerate(self.design.registers):
+            if register.q in self.settled or (register.memory and register.d == register.q):
+                continue
+            watch = watches.setdefault(register.name if register.memory else index, Watch(index, FALSE, []))
+            watch.known = self.graph.or_(watch.known, self.any_time(register.q)[1] ^ 1)
+            watch.rails += [
+                store[register.q][1] for store in (self.held, self.sampled) if register.q in store
+            ]
+        return list(watches.values())
+
+    def _by_cycle(self) -> bool:
+        design, clocks = self.design, list(self.clocks)
+        if len(clocks) != 1:
+            return False
+        resets = {design.inputs[name][0] ^ level ^ 1 for name, level in self.environment.resets.items()}
+        either = {FALSE, *resets, design.graph.any(sorted(resets))}
+        if any(r.clock != clocks[0] or r.load not in either for r in design.registers):
+            return False
+        data = [lit for group in (design.outputs, design.floating) for bits in group.values() for lit in bits]
+        if clocks[0] in design.graph.support(data + [register.d for register in design.registers]):
+            return False
+        conditions, pin = self.environment.conditions, self.clocks[clocks[0]]
+        if conditions is None:
+            return True
+        read = conditions.graph.support(word[0] for word in conditions.outputs.values())
+        return conditions.inputs[pin.port][pin.bit] not in read
+
+    def machine(self) -> Machine:
+        for pin in self.environment.pins():
+            self.out.pin(pin)
+        self.after_reset.prepare(bit for word in self.design.outputs.values() for bit in word)
+        when = self._conditions()
+        outputs = {name: self._output(name, when(name)) for name in sorted(self.design.outputs)}
+        for register in self.design.registers:
+            self._step(register)
+        for clock, storage in self.before.items():
+            self._store(storage, self.any_time(clock))
+        for clock, q in self.unclocked.items():
+            self.out.update(q, self.graph.and_(q, self._edge(clock) ^ 1))
+        watches = self._watches()
+        roots = [lit for o in outputs.values() for lit in (o.compared, *o.one, *o.unknown, *o.floating)]
+        circuit, copy = self.out.finish(roots + [lit for w in watches for lit in (w.known, *w.rails)])
+        return Machine(
+            circuit=circuit,
+            outputs={
+                name: Output(copy.many(o.one), copy.many(o.unknown), copy.many(o.floating), copy(o.compared))
+                for name, o in outputs.items()
+            },
+            watches=[Watch(w.register, copy(w.known), copy.many(w.rails)) for w in watches],
+            by_cycle=self._by_cycle(),
+            asynchronous=any(register.load != FALSE for register in self.design.registers),
+        )

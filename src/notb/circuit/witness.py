@@ -1,0 +1,63 @@
+"""Between a one-lane stimulus and the witness that users read."""
+
+from collections import deque
+
+from notb.circuit.driver import Pace
+from notb.circuit.environment import LIVE, Environment, Pin
+from notb.circuit.machine import Machine
+from notb.circuit.observation import output_view, run, shown
+from notb.circuit.simulation import Frame
+from notb.circuit.stimulus import Stimulus
+from notb.results import Port, Step, Witness
+
+
+def witness_of(a: Machine, b: Machine, stimulus: Stimulus) -> Witness:
+    """The stimulus must tell the machines apart in its last step."""
+    left, right = (deque(run(machine, stimulus), maxlen=1).pop() for machine in (a, b))
+    apart = {
+        name: (shown(a.outputs[name], left), shown(b.outputs[name], right))
+        for name in a.outputs
+        if output_view(a.outputs[name], left) != output_view(b.outputs[name], right)
+    }
+    # Under a condition, an output can be apart only in whether it is compared: prefer one that shows it.
+    output = min(apart, key=lambda name: apart[name][0] == apart[name][1])
+    steps = steps_of(stimulus)
+    return Witness(steps=steps, output=output, cycle=steps[-1].cycle, values=apart[output])
+
+
+def steps_of(stimulus: Stimulus) -> list[Step]:
+    """A cycle ends when the first clock falls. With no clock, each step counts as one."""
+    clocks = stimulus.environment.clocks
+    ports = [port for port in stimulus.environment.ports if port.direction != "output"]
+    steps, cycle = [], 0
+    for frame in stimulus.in_levels().frames:
+        inputs = {port.name: _digits(port, frame) for port in ports}
+        steps.append(Step(cycle=cycle, inputs=inputs, compared=bool(frame.get(LIVE))))
+        cycle += not clocks or bool(frame.get(clocks[0]) and frame.get(clocks[0]._replace(kind="toggle")))
+    return steps
+
+
+def _digits(port: Port, frame: Frame) -> str:
+    return "".join(
+        "z"
+        if port.direction == "inout" and not frame.get(Pin("drive", port.name, bit))
+        else str(frame.get(Pin("in", port.name, bit), 0))
+        for bit in reversed(range(port.width))
+    )
+
+
+def stimulus_of(steps: list[Step], environment: Environment) -> Stimulus:
+    """The way back from `steps_of`, in levels."""
+    frames: list[dict[Pin, int]] = []
+    for step in steps:
+        frames.append({})
+        for name, digits in step.inputs.items():
+            for bit, digit in enumerate(reversed(digits)):
+                frames[-1] |= {
+                    Pin("in", name, bit): int(digit == "1"),
+                    Pin("drive", name, bit): int(digit != "z"),
+                }
+    for frame, following in zip(frames, frames[1:], strict=False):
+        for clock in environment.clocks:
+            frame[clock._replace(kind="toggle")] = frame.get(clock, 0) ^ following.get(clock, 0)
+    return Stimulus.chosen(environment, Pace(), frames)

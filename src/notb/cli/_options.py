@@ -1,0 +1,139 @@
+"""The flags that every comparing command takes."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+_POSITIVE = click.FloatRange(0, 1e6, min_open=True)
+_COUNT = click.IntRange(min=1)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+def _limit(flag: str, default: int, help: str) -> Callable[..., Any]:
+    return click.option(
+        flag, type=_POSITIVE, default=default, metavar="SECONDS", help=f"{help} [default: {default}]"
+    )
+
+
+_DESIGN_FLAGS = [
+    click.option("--top", metavar="NAME", help="The top module. By default, the one that the designs share."),
+    click.option(
+        "--clock",
+        "clocks",
+        metavar="NAME",
+        multiple=True,
+        help="A clock, in place of the inferred ones. Repeatable.",
+    ),
+    click.option(
+        "--reset",
+        "resets",
+        metavar="NAME:low|high",
+        multiple=True,
+        help="A reset and its active level, in place of the inferred ones. Repeatable.",
+    ),
+    click.option("--no-reset", is_flag=True, help="Assert no reset: compare from power-up."),
+    click.option(
+        "--reset-cycles",
+        type=click.IntRange(1, 10_000),
+        default=1,
+        metavar="N",
+        help="Clock cycles of the opening reset. [default: 1]",
+    ),
+    click.option(
+        "--param",
+        "params",
+        metavar="NAME=A,B,...",
+        multiple=True,
+        help="Require equivalence at each of these values. Repeatable.",
+    ),
+    click.option(
+        "--assume",
+        metavar="EXPR",
+        multiple=True,
+        help="Allow only inputs for which this Verilog expression holds. Repeatable.",
+    ),
+    click.option(
+        "--compare",
+        metavar="OUTPUT:EXPR",
+        multiple=True,
+        help="Compare an output only while the expression holds. Repeatable.",
+    ),
+    click.option(
+        "--include",
+        type=_FOLDER,
+        metavar="DIR",
+        multiple=True,
+        help="Let `include and $readmem take files from here. Repeatable.",
+    ),
+    _limit("--proof-timeout", 10, "Limit for one proof."),
+    _limit("--pool-timeout", 120, "Limit for all the proofs of a pool."),
+    _limit("--elaboration-timeout", 30, "Limit for reading one design."),
+    click.option(
+        "--memory-limit",
+        type=_COUNT,
+        default=1800,
+        metavar="MB",
+        help="Limit for each worker. [default: 1800]",
+    ),
+    click.option(
+        "--jobs", "-j", type=_COUNT, metavar="N", help="Worker processes. By default, one per core."
+    ),
+    click.option(
+        "--cache",
+        type=_FOLDER,
+        metavar="DIR",
+        envvar="NOTB_CACHE",
+        show_envvar=True,
+        help="The cache folder. By default, the user's.",
+    ),
+    click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
+]
+_POOL_FLAGS = [
+    click.option(
+        "--min-families", type=_COUNT, default=3, metavar="N", help="Families that must agree. [default: 3]"
+    ),
+]
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+
+
+def _resets(settings: tuple[str, ...], none: bool) -> dict[str, str] | None:
+    if settings and none:
+        raise click.UsageError("--reset and --no-reset contradict each other")
+    resets = {}
+    for setting in settings:
+        name, _, level = setting.rpartition(":")
+        if not name or level.lower() not in ("low", "high"):
+            raise click.UsageError(f"cannot read --reset {setting!r}. Write it like rst_n:low or rst:high.")
+        resets[name] = level.lower()
+    return resets if settings or none else None
+
+
+def _with_flags(flags: list[Callable[..., Any]], command: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(command)
+    def run(**given: Any) -> Any:
+        from notb.options import Options
+        from notb.pool.rows import parse_params
+
+        given["clocks"] = list(given["clocks"]) or None
+        given["resets"] = _resets(given["resets"], given.pop("no_reset"))
+        given["params"] = parse_params(list(given["params"]))
+        given["cache"] = not given.pop("no_cache") and (given["cache"] or True)
+        given |= {name: list(given[name]) for name in ("assume", "compare", "include")}
+        settings = {name: given.pop(name) for name in Options.__struct_fields__ if name in given}
+        return command(options=Options(**settings), **given)
+
+    return functools.reduce(lambda wrapped, flag: flag(wrapped), reversed(flags), run)
+
+
+def design_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the flags about comparing designs, and passes them as `options`."""
+    return _with_flags(_DESIGN_FLAGS, command)
+
+
+def pool_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The same, and the flags about deciding on a pool."""
+    return _with_flags(_POOL_FLAGS + _DESIGN_FLAGS, command)

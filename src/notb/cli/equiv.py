@@ -1,0 +1,25 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+import notb
+from notb.cli._options import design_options, json_flag
+
+if TYPE_CHECKING:
+    from notb.options import Options
+
+
+@click.command("equiv", short_help="Prove two designs equivalent, or show a difference.")
+@click.argument("a", type=click.Path(path_type=Path))
+@click.argument("b", type=click.Path(path_type=Path))
+@json_flag
+@design_options
+def command(a: Path, b: Path, as_json: bool, options: "Options") -> None:
+    """Prove the designs A and B equivalent, or show inputs on which they differ.
+
+    Exits with 0 if equivalent, 1 if different, 2 if a design is excluded, and 3 if undecided.
+    """
+    from notb.cli._show import finish
+
+    finish(notb.equiv(a, b, options), as_json)

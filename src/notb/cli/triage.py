@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+import notb
+from notb.cli._options import json_flag, pool_options
+
+if TYPE_CHECKING:
+    from notb.options import Options
+
+
+@click.command("triage", short_help="Cluster a folder of candidates, then accept or defer.")
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Save the result and the selected design here.",
+)
+@json_flag
+@pool_options
+def command(folder: Path, out: Path | None, as_json: bool, options: "Options") -> None:
+    """Cluster the candidates in FOLDER by proven equivalence, then accept or defer.
+
+    Each is FOLDER/<family>/<name>.v or .sv, a model's whole reply as .md or .txt, or a subfolder of files.
+
+    Exits with 0 on accept, 1 on defer, and 3 when undecided proofs could change a defer.
+    """
+    from notb.cli._show import finish
+
+    finish(notb.triage(folder, options, out=out), as_json)

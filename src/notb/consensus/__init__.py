@@ -1,0 +1,1 @@
+"""Clustering and the decision: pure, given a prover."""

@@ -1,0 +1,66 @@
+"""What a pool's candidates agree on before they are compared: the top module, the clocks and the resets."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from notb.circuit.environment import Pin
+from notb.circuit.roles import Roles, named_like_clock, named_like_reset
+from notb.errors import NotbError
+
+T = TypeVar("T")
+
+
+def common_top(roots: Iterable[Sequence[str]]) -> str | None:
+    """The module that is a possible top in the most candidates."""
+    counts = Counter(name for names in roots for name in names)
+    best = sorted(name for name, count in counts.items() if count == max(counts.values()))
+    if len(best) > 1:
+        raise NotbError(f"the top module could be {' or '.join(best)}. Choose one with --top.")
+    return best[0] if best else None
+
+
+def _winner(votes: Iterable[T]) -> list[T]:
+    """The most common vote, or none on a tie."""
+    ranked = Counter(votes).most_common(2)
+    return [ranked[0][0]] if ranked and (len(ranked) == 1 or ranked[0][1] > ranked[1][1]) else []
+
+
+def _by_family(votes: Iterable[tuple[str, T]]) -> list[T]:
+    families: dict[str, list[T]] = defaultdict(list)
+    for family, vote in votes:
+        families[family].append(vote)
+    return _winner(vote for own in families.values() for vote in _winner(own))
+
+
+def vote_on_resets(roles: Sequence[tuple[str, Roles]]) -> tuple[dict[str, int], list[str]]:
+    """The active levels, and the inputs that the families tie on.
+
+    An input that is not named like a reset needs a majority of all sequential designs, since holding a data
+    input at the start could hide a difference.
+    """
+    resets, tied = {}, []
+    for name in sorted({name for _, role in roles for name in role.resets}):
+        winner = _by_family(
+            (family, role.resets.get(name))
+            for family, role in roles
+            if name in role.resets or (role.sequential and not named_like_reset(name))
+        )
+        if not winner:
+            tied.append(name)
+        elif winner[0] is not None:
+            resets[name] = winner[0]
+    return resets, tied
+
+
+def vote_on_clocks(roles: Sequence[tuple[str, Roles]], resets: Iterable[str]) -> list[Pin]:
+    """Any input that clocks a register, unless it is not named like a clock and most families use it as data.
+
+    Its edges are modelled exactly either way. This only decides what the opening reset waits for.
+    """
+    return [
+        pin
+        for pin in sorted({pin for _, role in roles for pin in role.clocks if pin.port not in resets})
+        if named_like_clock(pin.port)
+        or _by_family((family, pin in role.clocks) for family, role in roles if role.sequential) != [False]
+    ]

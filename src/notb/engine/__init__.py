@@ -1,0 +1,1 @@
+"""Runs the pipeline: worker processes, the cache, one pool, and many."""

@@ -1,0 +1,73 @@
+"""A content-addressed cache on disk. Whatever is damaged, foreign or unwritable is a miss."""
+
+import contextlib
+import functools
+import hashlib
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from notb.circuit.graph import Graph, Packed
+from notb.files import write_file
+
+T = TypeVar("T")
+_FORMAT = "v1"
+
+
+def _pack(value: Any) -> Any:
+    return value.pack() if isinstance(value, Graph) else str(value)
+
+
+def _unpack(_: type, value: Any) -> Graph:
+    return Graph.unpack(msgspec.convert(value, Packed))
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(parts, enc_hook=_pack)).hexdigest()
+
+
+@functools.cache
+def _tools() -> str:
+    """Changes with the tools' versions, and with any of our code that makes a circuit or a proof."""
+    from importlib.metadata import version
+
+    package = Path(__file__).parents[1]
+    folders = ("circuit", "frontend", "prove", "engine")
+    code = [path.read_bytes() for folder in folders for path in sorted((package / folder).glob("*.py"))]
+    return digest(version("pyosys"), version("pyslang"), code)
+
+
+class Cache:
+    def __init__(self, where: Path | bool) -> None:
+        if where is True:
+            import platformdirs
+
+            where = platformdirs.user_cache_path("notb")
+        self._folder = Path(where, _FORMAT) if where else None
+
+    def _path(self, key: object) -> Path | None:
+        if self._folder is None:
+            return None
+        name = digest(_tools(), key)
+        return self._folder / name[:2] / name[2:]
+
+    def get(self, key: object, shape: type[T]) -> T | None:
+        if path := self._path(key):
+            with contextlib.suppress(OSError, msgspec.DecodeError):
+                stored = path.read_bytes()
+                if stored[:32] == _seal(path, stored[32:]):
+                    return msgspec.msgpack.decode(stored[32:], type=shape, dec_hook=_unpack)
+        return None
+
+    def put(self, key: object, value: object) -> None:
+        if path := self._path(key):
+            payload = msgspec.msgpack.encode(value, enc_hook=_pack)
+            with contextlib.suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_file(path, _seal(path, payload) + payload)
+
+
+def _seal(path: Path, payload: bytes) -> bytes:
+    """It covers the name too, so that a whole entry in the wrong place is a miss."""
+    return hashlib.sha256((path.parent.name + path.name).encode() + payload).digest()

@@ -1,0 +1,54 @@
+"""Candidates with every file that they need pasted in, ready for a machine that shares no disk with us."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from notb.engine.cache import digest
+from notb.errors import NotbError, Refusal
+from notb.frontend.source import Source, assemble
+from notb.options import Options
+from notb.pool.candidate import MAX_CANDIDATES, Candidate
+from notb.results import Exclusion
+
+
+class Entry(Struct):
+    id: str
+    family: str
+    source: Source | Refusal
+
+    def exclusion(self, refusal: Refusal) -> Exclusion:
+        file, line = self.source.locate(refusal.line) if isinstance(self.source, Source) else (None, None)
+        return Exclusion(id=self.id, kind=refusal.kind, reason=refusal.reason, file=file, line=line)
+
+
+def entries_of(candidates: Sequence[Candidate], options: Options) -> list[Entry]:
+    if len(candidates) > MAX_CANDIDATES:
+        raise NotbError(f"the pool has {len(candidates):,} candidates; the limit is {MAX_CANDIDATES:,}")
+    for id, count in Counter(candidate.id for candidate in candidates).items():
+        if count > 1:
+            raise NotbError(f"{count} candidates have the id {id!r}")
+    folders = [Path(folder) for folder in options.include]
+    for folder in folders:
+        if not folder.is_dir():
+            raise NotbError(f"there is no --include folder {folder}")
+    entries = []
+    for candidate in sorted(candidates, key=lambda candidate: candidate.id):
+        try:
+            entries.append(Entry(candidate.id, candidate.family, assemble(candidate, folders)))
+        except Refusal as refusal:
+            entries.append(Entry(candidate.id, candidate.family, refusal))
+    return entries
+
+
+def fingerprint(entries: Sequence[Entry], options: Options) -> str:
+    """Changes with anything that could change the result. Defaults are left out, so new options keep it."""
+    defaults = structs.asdict(Options())
+    settings = {
+        name: value
+        for name, value in structs.asdict(options).items()
+        if value != defaults[name] and name not in ("jobs", "cache", "include")
+    }
+    return digest(entries, settings)[:32]

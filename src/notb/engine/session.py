@@ -1,0 +1,96 @@
+"""Triage and comparison, on workers that stay warm from one pool to the next."""
+
+import time
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from notb.consensus.decision import decide
+from notb.engine.analysis import Analysis
+from notb.engine.cache import Cache
+from notb.engine.context import Context
+from notb.engine.entries import Entry, entries_of, fingerprint
+from notb.engine.workers import Workers, core_count
+from notb.options import Options
+from notb.pool.candidate import Candidate
+from notb.results import Comparison, Exclusion, Result
+
+
+class Session:
+    """The job count, the memory limit and the cache are the session's. All other options are each pool's."""
+
+    def __init__(self, options: Options) -> None:
+        self._workers = Workers(options.jobs or min(core_count(), 8), options.memory_limit)
+        self._cache = Cache(options.cache)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._workers.close()
+
+    def analyse(self, entries: Sequence[Entry], options: Options, own_tops: bool = False) -> Analysis:
+        """The pool's circuits, before any is proven equivalent to another."""
+        return Analysis(Context(options, self._workers, self._cache), entries, own_tops)
+
+    def triage(self, candidates: Sequence[Candidate], options: Options, task: str) -> Result:
+        return self.examine(entries_of(candidates, options), options, task)[0]
+
+    def examine(self, entries: Sequence[Entry], options: Options, task: str) -> tuple[Result, Analysis]:
+        start = time.monotonic()
+        analysis = self.analyse(entries, options)
+        clusters = analysis.clusters()
+        undecided = analysis.undecided(clusters)
+        decision = decide(clusters, undecided, options.min_families)
+        result = Result(
+            task=task,
+            decision="accept" if decision.accept else "defer",
+            reason=decision.reason,
+            min_families=options.min_families,
+            model_count=len(clusters[0].families) if clusters else 0,
+            selected=clusters[0].members[0] if decision.accept else None,
+            open=decision.open,
+            candidates=analysis.families,
+            clusters=clusters,
+            excluded=_exclusions(analysis),
+            undecided=undecided,
+            assumptions=analysis.assumptions(),
+            checks=analysis.context.checks,
+            fingerprint=fingerprint(entries, options),
+            seconds=round(time.monotonic() - start, 3),
+        )
+        if (count := len(set(analysis.families.values()))) < options.min_families:
+            result.warnings.append(
+                f"the pool has {count} famil{'y' if count == 1 else 'ies'}, so it cannot reach"
+                f" {options.min_families}. Add families, or lower --min-families."
+            )
+        if analysis.context.disturbed:
+            result.warnings.append("a tool crashed or was killed; another run may settle more")
+            result.fingerprint = ""
+        return result, analysis
+
+    def compare(self, a: Candidate, b: Candidate, options: Options) -> tuple[Comparison, Analysis]:
+        start = time.monotonic()
+        analysis = self.analyse(entries_of([a, b], options), options, own_tops=True)
+        clusters = [] if analysis.refused else analysis.clusters()
+        difference = analysis.difference(a.id, b.id) if len(clusters) == 2 else None
+        verdicts: list[Literal["excluded", "equivalent", "undecided"]] = [
+            "excluded",
+            "equivalent",
+            "undecided",
+        ]
+        comparison = Comparison(
+            verdict="different" if difference else verdicts[len(clusters)],
+            designs=(a.id, b.id),
+            difference=difference,
+            excluded=_exclusions(analysis),
+            unknown_outputs=clusters[0].unknown_outputs if len(clusters) == 1 else [],
+            assumptions=analysis.assumptions(),
+            checks=analysis.context.checks,
+            seconds=round(time.monotonic() - start, 3),
+        )
+        return comparison, analysis
+
+
+def _exclusions(analysis: Analysis) -> list[Exclusion]:
+    refused = analysis.refused
+    return [entry.exclusion(refused[entry.id]) for entry in analysis.entries if entry.id in refused]

@@ -1,0 +1,78 @@
+"""Output folders."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from notb.errors import NotbError
+from notb.files import drop_torn_row, replacing, scan_rows, to_json, write_file
+from notb.frontend.source import assemble
+from notb.options import Options
+from notb.pool.candidate import Candidate
+from notb.pool.rows import Pools, Sample
+from notb.results import Result
+
+RESULT, RESULTS, CANDIDATES, SELECTED = "result.json", "results.jsonl", "candidates.jsonl", "selected.sv"
+
+
+class _Row(Struct):
+    task: str
+    format: Literal[1]
+    decision: str
+    fingerprint: str = ""
+
+
+def save_triage(folder: Path, result: Result, candidates: Sequence[Candidate], options: Options) -> None:
+    """The result comes last, so that it never describes files that are not there."""
+    (folder / RESULT).unlink(missing_ok=True)
+    save_candidates(folder, [(result.task, candidates)])
+    selected = next((candidate for candidate in candidates if candidate.id == result.selected), None)
+    if selected is None:
+        (folder / SELECTED).unlink(missing_ok=True)
+    else:
+        write_file(folder / SELECTED, design_text(selected, options))
+    write_file(folder / RESULT, to_json(result))
+
+
+def design_text(candidate: Candidate, options: Options) -> str:
+    """As one file. A reply leaves blank lines where its prose was."""
+    if candidate.files:
+        return assemble(candidate, [Path(folder) for folder in options.include]).text
+    return candidate.code.lstrip("\n")
+
+
+def save_candidates(folder: Path, pools: Iterable[tuple[str, Sequence[Candidate]]]) -> None:
+    with replacing(folder / CANDIDATES) as scratch, scratch.open("wb") as file:
+        for task, candidates in pools:
+            file.writelines(msgspec.json.encode(Sample.of(task, each)) + b"\n" for each in candidates)
+
+
+def save_pools(folder: Path, pools: Pools) -> None:
+    """Beside the pools of earlier batches in this folder, whose results stay too."""
+    earlier = Pools(folder / CANDIDATES) if (folder / CANDIDATES).exists() else pools
+    tasks = dict.fromkeys([*pools, *earlier])
+    save_candidates(folder, ((task, (pools if task in pools else earlier)[task]) for task in tasks))
+
+
+def finished_tasks(path: Path) -> dict[str, str]:
+    """The fingerprint of each task's latest result."""
+    drop_torn_row(path)
+    try:
+        return {row.task: row.fingerprint for _, _, row in scan_rows(path, _Row)} if path.exists() else {}
+    except NotbError as error:
+        raise NotbError(f"{error}. Mend or remove that row, or choose another --out.") from None
+
+
+def tidy_results(path: Path, order: Iterable[str], stale: Iterable[str] = ()) -> None:
+    """One row a task, the latest, in this order."""
+    offsets = {row.task: offset for _, offset, row in scan_rows(path, _Row)}
+    for task in stale:
+        del offsets[task]
+    with replacing(path) as scratch, path.open("rb") as old, scratch.open("wb") as new:
+        for task in dict.fromkeys([*order, *offsets]):
+            if task in offsets:
+                old.seek(offsets[task])
+                new.write(old.readline())

@@ -1,0 +1,16 @@
+"""What only the source can tell about a design. Variables go by their path below the top."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Facts:
+    writers: dict[str, set[int]] = field(default_factory=dict)
+    """The always blocks that assign each variable, by number."""
+    blocking: set[str] = field(default_factory=set)
+    read_early: set[str] = field(default_factory=set)
+    """Read in a combinational block before a blocking assignment to it in that block."""
+    memories: set[str] = field(default_factory=set)
+    parameters: dict[str, str] = field(default_factory=dict)
+    declarations: dict[str, str] = field(default_factory=dict)
+    delayed: bool = False

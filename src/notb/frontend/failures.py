@@ -1,0 +1,32 @@
+"""What the caller of a front-end worker needs, without loading the front end."""
+
+import re
+
+from notb.errors import NotbError, Refusal
+
+DESIGN_FILE = "design.sv"
+IDENTIFIER = re.compile(r"[A-Za-z_][\w$]*", re.A)
+_NUMBER = re.compile(r"-?\d[\d_]*(\.\d+)?|\d*'[sS]?[bodhBODH][\da-fA-F_]+", re.A)
+_ERROR = re.compile(
+    rf"^(?:\S*?{re.escape(DESIGN_FILE)}:(\d{{1,9}})[:.\d-]*: )?ERROR: (.*)", re.M | re.I | re.A
+)
+
+
+def check_names(top: str | None, params: dict[str, list[str]]) -> None:
+    """These reach a Yosys command, so nothing but plain names and numbers may pass."""
+    for name in [*([] if top is None else [top]), *params]:
+        if not IDENTIFIER.fullmatch(name):
+            raise NotbError(f"{name!r} is not a plain Verilog name")
+    for name, values in params.items():
+        for value in values:
+            if not _NUMBER.fullmatch(value):
+                raise NotbError(f"the parameter {name} takes numbers such as 8 or 4'hf, not {value!r}")
+
+
+def refusal_from(output: str) -> Refusal:
+    """Why Yosys gave up, from what it printed. slang had found the design legal."""
+    found = _ERROR.search(output)
+    if found is None:
+        return Refusal("unsupported", "the front end crashed on it")
+    too_big = re.search("unroll limit|maximum|too large", found[2])
+    return Refusal("limit" if too_big else "unsupported", found[2].strip(), int(found[1] or 0) or None)

@@ -1,0 +1,117 @@
+"""Compiles a design with slang, refuses what is illegal or cannot be modelled, and prepares it for Yosys."""
+
+import re
+from typing import Any
+
+import pyslang
+from pyslang import ast
+
+from notb.errors import Refusal
+from notb.frontend.facts import Facts
+from notb.frontend.processes import Processes
+from notb.frontend.rewrite import Rewriter
+from notb.frontend.syntax import Parsed
+
+MAX_VARIABLE_BITS = 1 << 18
+_KIND = ast.SymbolKind
+_SKIP = ast.VisitAction.Skip
+_INERT = {
+    *(_KIND.Subroutine, _KIND.Parameter, _KIND.TypeAlias, _KIND.TransparentMember, _KIND.EnumValue),
+    *(_KIND.Property, _KIND.Sequence, _KIND.LetDecl, _KIND.CovergroupType, _KIND.ClockingBlock),
+    *(_KIND.SpecifyBlock, _KIND.Specparam, _KIND.DefParam, _KIND.ElabSystemTask),
+}
+_GATES = re.compile("n?and|n?or|xn?or|not|buf|(buf|not)if[01]")
+
+
+def inspect(parsed: Parsed, top: str, params: dict[str, str], data: dict[str, str]) -> tuple[Rewriter, Facts]:
+    options = ast.CompilationOptions()
+    options.topModules = {top}
+    options.paramOverrides = [f"{name}={value}" for name, value in params.items()]
+    compilation = ast.Compilation(pyslang.Bag([options]))
+    compilation.addSyntaxTree(parsed.tree)
+    parsed.check(compilation.getAllDiagnostics())
+    (instance,) = compilation.getRoot().topInstances
+    rewriter = Rewriter(parsed, data)
+    inspector = _Inspector(rewriter, top)
+    instance.visit(inspector.visit)
+    facts = inspector.finish()
+    facts.parameters = {
+        parameter.name: _shown(parameter)
+        for parameter in instance.body.parameters
+        if not parameter.isLocalParam and parameter.kind == _KIND.Parameter
+    }
+    for name in sorted(params.keys() - facts.parameters.keys()):
+        raise Refusal("unsupported", f"it has no parameter {name} to set", rewriter.line(instance))
+    for port in instance.body.portList:
+        if port.kind != _KIND.Port or not port.name or port.direction == ast.ArgumentDirection.Ref:
+            raise Refusal("unsupported", "a port of the top that is no plain signal", rewriter.line(port))
+        facts.declarations[port.name] = _declaration(port.type)
+    return rewriter, facts
+
+
+def _shown(parameter: Any) -> str:
+    value = parameter.value.value
+    return str(int(value)) if isinstance(value, pyslang.SVInt) and not value.hasUnknown else str(value)
+
+
+def _declaration(kind: Any) -> str:
+    if not kind.isSimpleBitVector:
+        return f"[{kind.bitstreamWidth - 1}:0]"
+    bounds = kind.getBitVectorRange()
+    return f"{'signed ' * kind.isSigned}[{bounds.left}:{bounds.right}]"
+
+
+class _Inspector:
+    def __init__(self, rewriter: Rewriter, top: str) -> None:
+        self._rewriter = rewriter
+        self._processes = Processes(rewriter, top)
+        self._spoils_z = self._floats = False
+
+    def _refuse(self, node: Any, what: str) -> None:
+        raise Refusal("unsupported", f"{what} is not modelled", self._rewriter.line(node))
+
+    def visit(self, node: Any) -> Any:
+        if isinstance(node, ast.Expression):
+            self._processes.expression(node)
+            return _SKIP
+        if not isinstance(node, ast.Symbol):
+            return _SKIP
+        kind = node.kind
+        if kind == _KIND.ProceduralBlock:
+            self._processes.block(node)
+            return _SKIP
+        if kind in _INERT or (kind == _KIND.GenerateBlock and node.isUninstantiated):
+            return _SKIP
+        if kind in (_KIND.Net, _KIND.Variable):
+            self._signal(node)
+        elif kind == _KIND.Port and node.direction != ast.ArgumentDirection.Out:
+            self._floats |= node.direction == ast.ArgumentDirection.InOut
+            if node.internalSymbol is not None:
+                self._processes.changing.add(node.internalSymbol.hierarchicalPath)
+        elif kind == _KIND.PrimitiveInstance:
+            name = node.primitiveType.name
+            if not _GATES.fullmatch(name):
+                self._refuse(node, f"the primitive {name}")
+            self._spoils_z |= name == "buf"
+            self._floats |= "if" in name
+        elif kind in (_KIND.NetAlias, _KIND.UninstantiatedDef):
+            self._refuse(node, "an alias" if kind == _KIND.NetAlias else "an unknown module")
+        if kind in (_KIND.Net, _KIND.ContinuousAssign, _KIND.PrimitiveInstance):
+            self._processes.facts.delayed |= node.delay is not None
+            if any(strength is not None for strength in node.driveStrength):
+                self._refuse(node, "a drive strength")
+        return None
+
+    def _signal(self, node: Any) -> None:
+        if node.type.bitstreamWidth > MAX_VARIABLE_BITS:
+            reason = f"{node.name} has more than {MAX_VARIABLE_BITS:,} bits"
+            raise Refusal("limit", reason, self._rewriter.line(node))
+        if node.kind == _KIND.Net:
+            self._processes.changing.add(node.hierarchicalPath)
+            if node.netType.name not in ("wire", "tri", "uwire"):
+                self._refuse(node, f"the net type {node.netType.name}")
+
+    def finish(self) -> Facts:
+        if (self._floats or self._rewriter.floats) and (self._spoils_z or self._processes.two_state):
+            raise Refusal("unsupported", "Z beside a buf gate or a two-state variable is not modelled")
+        return self._processes.finish()

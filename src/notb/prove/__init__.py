@@ -1,0 +1,1 @@
+"""Unbounded proofs. The only caller of ABC."""
