@@ -1,8 +1,11 @@
-"""One run of ABC, in a worker's scratch directory."""
+"""ABC, kept running in a worker's scratch directory: starting it costs more than most proofs."""
 
+import contextlib
 import os
 import re
+import select
 import subprocess
+import time
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,53 +13,96 @@ from typing import Literal, NamedTuple
 
 from notb.children import die_with
 
-_STATUS = re.compile(r"snl_(SAT|UNSAT|UNK)\b(.*)")
+_END = b"notb-end"
+_HEADER = re.compile(rb"aig \d{1,9} (\d{1,9}) (\d{1,9}) (\d{1,9}) \d{1,9}\n")
+_COUNTEREXAMPLE = re.compile(r"snl_SAT .* (\d{1,9})\n[01]*\n([01]+)\n", re.ASCII)
 
 
 class Reply(NamedTuple):
     status: Literal["never", "reached", "unknown", "crashed"]
     steps: tuple[str, ...] = ()
     """When reached: a digit for each input, in each step."""
+    simplified: bytes | None = None
 
 
-def _program() -> Path:
-    spec = find_spec("pyosys")
-    assert spec is not None and spec.origin is not None
-    return Path(spec.origin).with_name("yosys-abc")
-
-
-def run_abc(problem: bytes, inputs: int, script: str, seconds: float) -> Reply:
-    status = Path("status.txt")
-    status.unlink(missing_ok=True)
-    Path("problem.aig").write_bytes(problem)
-    try:
-        finished = subprocess.run(
-            [_program(), "-s", "-q", f"read_aiger problem.aig; {script}; write_status {status}"],
-            stdin=subprocess.DEVNULL,
-            timeout=seconds,
+class _Abc:
+    def __init__(self) -> None:
+        spec = find_spec("pyosys")
+        assert spec is not None and spec.origin is not None
+        self._process = subprocess.Popen(
+            [Path(spec.origin).with_name("yosys-abc"), "-s"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
             preexec_fn=partial(die_with, os.getpid()),
-            check=False,
         )
-    except subprocess.TimeoutExpired:
+
+    def run(self, line: str, seconds: float) -> None:
+        """Raises TimeoutError, or another OSError if ABC dies."""
+        process, deadline = self._process, time.monotonic() + seconds
+        assert process.stdin and process.stdout
+        process.stdin.write(line.encode() + b"\necho " + _END + b"\n")
+        tail = b""
+        while not re.search(b"(?<!echo )" + _END + b" *\n", tail):
+            if not select.select([process.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
+                raise TimeoutError
+            if not (chunk := process.stdout.read(1 << 16)):
+                raise BrokenPipeError
+            tail = tail[-64:] + chunk
+
+    def stop(self) -> None:
+        with contextlib.suppress(OSError), self._process:
+            self._process.kill()
+
+
+_running: list[_Abc] = []
+
+
+def run_abc(problem: bytes, inputs: int, script: str, seconds: float, simplifies: bool = False) -> Reply:
+    """Asks whether an AIGER circuit can ever raise an output, or has it simplified with its behaviour kept."""
+    before, after = Path("before.txt"), Path("after.aig" if simplifies else "after.txt")
+    for path in (before, after):
+        path.unlink(missing_ok=True)
+    Path("problem.aig").write_bytes(problem)
+    write = "write_aiger" if simplifies else "write_status"
+    abc = _running.pop() if _running else _Abc()
+    try:
+        # ABC skips the rest of a line after an error, so no script runs on an earlier problem.
+        abc.run(f"read_aiger problem.aig; write_status {before}; {script}; {write} {after}", seconds)
+    except OSError as error:
+        abc.stop()
+        return Reply("unknown" if isinstance(error, TimeoutError) else "crashed")
+    if not after.exists() or not before.read_bytes().startswith(b"snl_UNK"):  # an earlier verdict lingers
+        abc.stop()
         return Reply("unknown")
-    if finished.returncode:
-        return Reply("crashed")
-    return parse_status(
-        status.read_text(encoding="ascii", errors="replace") if status.exists() else "", inputs
-    )
+    _running.append(abc)
+    if simplifies:
+        return parse_simplified(after.read_bytes(), inputs)
+    return parse_status(after.read_text(encoding="ascii", errors="replace"), inputs)
+
+
+def parse_simplified(problem: bytes, inputs: int) -> Reply:
+    """Binary AIGER: the counts, a line for each state bit, a line for each output, and then the gates."""
+    header = _HEADER.match(problem)
+    if header is None or int(header[1]) != inputs:
+        return Reply("unknown")
+    states, outputs = int(header[2]), int(header[3])
+    lines = problem.split(b"\n", 1 + states + outputs)[1 + states : -1]
+    if len(lines) == outputs > 0 and set(lines) == {b"0"}:
+        return Reply("never")
+    return Reply("unknown", simplified=problem)
+
+
+def is_sequential(problem: bytes) -> bool:
+    return problem.split(b" ", 4)[3] != b"0"
 
 
 def parse_status(text: str, inputs: int) -> Reply:
-    """ABC's status file: a verdict, then for a counterexample its last step and all its bits, state first."""
-    head, _, rest = text.partition("\n")
-    found = _STATUS.fullmatch(head)
-    if found is None or found[1] == "UNK":
-        return Reply("unknown")
-    if found[1] == "UNSAT":
+    """ABC's status file: a verdict and the last step, the state at power-up, then all inputs step by step."""
+    if text.startswith("snl_UNSAT "):
         return Reply("never")
-    last, bits = re.search(r" (\d{1,9})\s*$", found[2], re.A), rest.strip()
-    if last is None or bits.strip("01") or len(bits) < (length := inputs * (int(last[1]) + 1)):
+    found = _COUNTEREXAMPLE.match(text)
+    if found is None or len(bits := found[2]) != inputs * (int(found[1]) + 1):
         return Reply("unknown")
-    return Reply(
-        "reached", tuple(bits[at : at + inputs] for at in range(len(bits) - length, len(bits), inputs))
-    )
+    return Reply("reached", tuple(bits[at : at + inputs] for at in range(0, len(bits), inputs)))
