@@ -3,16 +3,23 @@
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from notb.errors import NotbError
+from notb.files import StrPath, read_json
+from notb.rule import Calibration
 
 
 class Options(Struct, frozen=True, kw_only=True):
     """What is left as None is inferred from the pool."""
 
     top: str | None = None
-    min_families: int = 3
+    min_families: int | None = None
+    """Families that must agree under the paper's rule. None means 3."""
+    rule: Literal["families", "calibrated"] | None = None
+    """The paper's, which None means too, or ours, which also weighs dissent."""
+    calibration: Calibration | StrPath | None = None
+    """The file from `notb calibrate`, whose rule then holds. It is read at once."""
     clocks: list[str] | None = None
     resets: dict[str, Literal["low", "high"]] | None = None
     reset_cycles: int = 1
@@ -36,7 +43,6 @@ class Options(Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         for name in (
-            "min_families",
             "reset_cycles",
             "proof_timeout",
             "pool_timeout",
@@ -45,6 +51,7 @@ class Options(Struct, frozen=True, kw_only=True):
         ):
             if not getattr(self, name) > 0:
                 raise NotbError(f"{name} must be above 0, not {getattr(self, name)}")
+        self._settle_rule()
         if self.jobs is not None and self.jobs < 1:
             raise NotbError(f"jobs must be at least 1, not {self.jobs}")
         for name, level in (self.resets or {}).items():
@@ -53,3 +60,16 @@ class Options(Struct, frozen=True, kw_only=True):
         for name, values in self.params.items():
             if not values or isinstance(values, str):
                 raise NotbError(f"the parameter {name} needs a list of values, not {values!r}")
+
+    def _settle_rule(self) -> None:
+        if self.rule not in (None, "families", "calibrated"):
+            raise NotbError(f"rule must be families or calibrated, not {self.rule!r}")
+        if self.min_families is not None and not self.min_families > 0:
+            raise NotbError(f"min_families must be above 0, not {self.min_families}")
+        if self.min_families and (self.calibration or self.rule == "calibrated"):
+            other = "--calibration" if self.calibration else "--rule calibrated"
+            raise NotbError(f"{other} has its own threshold, so --min-families cannot be given too")
+        if self.calibration and self.rule == "families":
+            raise NotbError("--calibration has its own rule, so --rule families cannot be given too")
+        if not isinstance(self.calibration, Calibration | None):
+            structs.force_setattr(self, "calibration", read_json(Path(self.calibration), Calibration))

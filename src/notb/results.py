@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from notb.errors import ExclusionKind
+from notb.rule import Calibration
 
 
 class Port(Struct, frozen=True, order=True):
@@ -97,8 +98,13 @@ class Result(Struct, kw_only=True):
     decision: Literal["accept", "defer"]
     reason: str = ""
     rule: str = "families"
+    """`families`, `calibrated`, `calibration`, or the name of a baseline."""
     min_families: int = 3
+    min_share: float = 0
+    calibration: Calibration | None = None
     model_count: int
+    vote_share: float = 0
+    """The dominant cluster's part of the vote, in which every family weighs the same."""
     selected: str | None
     open: bool = False
     """Deferred, and the undecided proofs could change that."""

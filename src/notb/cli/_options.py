@@ -92,8 +92,16 @@ _DESIGN_FLAGS = [
     click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
 ]
 _POOL_FLAGS = [
+    click.option("--min-families", type=_COUNT, metavar="N", help="Families that must agree. [default: 3]"),
     click.option(
-        "--min-families", type=_COUNT, default=3, metavar="N", help="Families that must agree. [default: 3]"
+        "--rule",
+        type=click.Choice(["families", "calibrated"]),
+        help="Count the families that agree, or also weigh dissent. [default: families]",
+    ),
+    click.option(
+        "--calibration",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="Decide by the rule that `notb calibrate` saved here.",
     ),
 ]
 

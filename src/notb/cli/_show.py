@@ -55,6 +55,8 @@ def _show_comparison(console: Console, comparison: Comparison, style: str) -> No
 
 def _show_result(console: Console, result: Result, style: str) -> None:
     console.print(plain(result.decision.upper(), style) + plain(f"  {result.task}: {result.reason}"))
+    if result.calibration:
+        console.print(plain(result.calibration.evidence))
     if result.selected:
         console.print(plain("Selected: ") + plain(result.selected, "bold"))
     if result.clusters:

@@ -1,9 +1,11 @@
-"""The paper's rule: accept when the dominant cluster holds enough families."""
+"""Accept when the dominant cluster meets the rule, and say why."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from notb.consensus.rules import meets, vote_share
 from notb.results import Cluster
+from notb.rule import Rule
 
 
 class Decision(NamedTuple):
@@ -17,34 +19,45 @@ def rank(clusters: Iterable[Cluster]) -> list[Cluster]:
     return sorted(clusters, key=lambda c: (-len(c.members), -len(c.families), min(c.members)))
 
 
-def decide(ranked: Sequence[Cluster], undecided: Sequence[tuple[str, str]], min_families: int) -> Decision:
+def decide(
+    ranked: Sequence[Cluster], undecided: Sequence[tuple[str, str]], rule: Rule, families: Mapping[str, str]
+) -> Decision:
+    """`families` has the family of every candidate, the excluded ones too."""
     if not ranked:
         return Decision(False, False, "no candidate could be compared")
-    count, size = len(ranked[0].families), len(ranked[0].members)
-    families = f"{count} famil{'y' if count == 1 else 'ies'}"
-    found = f"{size} designs from {families} are proven equivalent" if size > 1 else ""
-    found = found or (
-        "no two designs are proven equivalent" if len(ranked) > 1 else "there is only one design"
-    )
-    needed = f"{min_families} famil{'y is' if min_families == 1 else 'ies are'} needed"
-    if count >= min_families:
+    found = _finding(ranked)
+    if rule.min_share:  # rounded down, so that a share that falls short never reads as enough
+        found += f" ({int(round(vote_share(ranked, families) * 100, 6))}% of the vote)"
+    needed = f"{rule} {'is' if rule == Rule(min_families=1) else 'are'} needed"
+    if meets(rule, ranked, families):
         return Decision(True, False, f"{found}; {needed}")
-    is_open = _could_accept(ranked, undecided, min_families)
+    is_open = any(meets(rule, _merged(ranked, group), families) for group in _joinable(ranked, undecided))
     return Decision(
         False, is_open, f"{found}, but {needed}" + "; undecided proofs could change that" * is_open
     )
 
 
-def _could_accept(ranked: Sequence[Cluster], undecided: Sequence[tuple[str, str]], min_families: int) -> bool:
-    """Whether a cluster, with all that it was not told apart from, could win with enough families."""
+def _finding(ranked: Sequence[Cluster]) -> str:
+    count, size = len(ranked[0].families), len(ranked[0].members)
+    if size > 1:
+        return f"{size} designs from {count} famil{'y' if count == 1 else 'ies'} are proven equivalent"
+    return "no two designs are proven equivalent" if len(ranked) > 1 else "there is only one design"
+
+
+def _joinable(ranked: Sequence[Cluster], undecided: Sequence[tuple[str, str]]) -> set[frozenset[int]]:
+    """Each cluster with all that it was not told apart from, by their ranks."""
     home = {member: index for index, cluster in enumerate(ranked) for member in cluster.members}
     neighbours = {index: {index} for index in range(len(ranked))}
     for a, b in undecided:
         neighbours[home[a]].add(home[b])
         neighbours[home[b]].add(home[a])
-    return any(
-        len(group) > 1
-        and sum(len(ranked[index].members) for index in group) >= len(ranked[0].members)
-        and len({family for index in group for family in ranked[index].families}) >= min_families
-        for group in neighbours.values()
+    return {frozenset(group) for group in neighbours.values() if len(group) > 1}
+
+
+def _merged(ranked: Sequence[Cluster], group: frozenset[int]) -> list[Cluster]:
+    """The ranking if these clusters were proven to be one."""
+    joined = Cluster(
+        members=[member for index in group for member in ranked[index].members],
+        families=sorted({family for index in group for family in ranked[index].families}),
     )
+    return rank([joined, *(cluster for index, cluster in enumerate(ranked) if index not in group)])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from notb.consensus.rules import rule_name, rule_of
 from notb.engine import store
 from notb.engine.entries import Entry, entries_of, fingerprint
 from notb.engine.session import Session
@@ -31,7 +32,8 @@ class Work(NamedTuple):
             decision="defer",
             reason=why,
             error=why,
-            min_families=self.options.min_families,
+            rule=rule_name(self.options),
+            **structs.asdict(rule_of(self.options)),
             model_count=0,
             selected=None,
             candidates={entry.id: entry.family for entry in self.entries},

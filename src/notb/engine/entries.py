@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from notb.consensus.rules import rule_name, rule_of
 from notb.engine.cache import digest
 from notb.errors import NotbError, Refusal
 from notb.frontend.source import Source, assemble
@@ -49,6 +50,6 @@ def fingerprint(entries: Sequence[Entry], options: Options) -> str:
     settings = {
         name: value
         for name, value in structs.asdict(options).items()
-        if value != defaults[name] and name not in ("jobs", "cache", "include")
+        if value != defaults[name] and name not in ("jobs", "cache", "include", "min_families", "rule")
     }
-    return digest(entries, settings)[:32]
+    return digest(entries, settings, rule_name(options), rule_of(options))[:32]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, Self
 
 from notb.consensus.decision import decide
+from notb.consensus.rules import cautions, rule_name, rule_of, vote_share
 from notb.engine.analysis import Analysis
 from notb.engine.cache import Cache
 from notb.engine.context import Context
@@ -13,6 +14,7 @@ from notb.engine.workers import Workers, core_count
 from notb.options import Options
 from notb.pool.candidate import Candidate
 from notb.results import Comparison, Exclusion, Result
+from notb.rule import Calibration
 
 
 class Session:
@@ -40,12 +42,17 @@ class Session:
         analysis = self.analyse(entries, options)
         clusters = analysis.clusters()
         undecided = analysis.undecided(clusters)
-        decision = decide(clusters, undecided, options.min_families)
+        rule = rule_of(options)
+        decision = decide(clusters, undecided, rule, analysis.families)
         result = Result(
             task=task,
             decision="accept" if decision.accept else "defer",
             reason=decision.reason,
-            min_families=options.min_families,
+            rule=rule_name(options),
+            min_families=rule.min_families,
+            min_share=rule.min_share,
+            calibration=options.calibration if isinstance(options.calibration, Calibration) else None,
+            vote_share=vote_share(clusters, analysis.families),
             model_count=len(clusters[0].families) if clusters else 0,
             selected=clusters[0].members[0] if decision.accept else None,
             open=decision.open,
@@ -55,14 +62,10 @@ class Session:
             undecided=undecided,
             assumptions=analysis.assumptions(),
             checks=analysis.context.checks,
+            warnings=cautions(options, analysis.families),
             fingerprint=fingerprint(entries, options),
             seconds=round(time.monotonic() - start, 3),
         )
-        if (count := len(set(analysis.families.values()))) < options.min_families:
-            result.warnings.append(
-                f"the pool has {count} famil{'y' if count == 1 else 'ies'}, so it cannot reach"
-                f" {options.min_families}. Add families, or lower --min-families."
-            )
         if analysis.context.disturbed:
             result.warnings.append("a tool crashed or was killed; another run may settle more")
             result.fingerprint = ""

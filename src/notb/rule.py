@@ -1,0 +1,46 @@
+"""What an accept needs, and what was measured of it. consensus/rules.py applies it."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=1)]
+
+
+class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What the dominant cluster needs. With no `min_share`, this is the paper's rule."""
+
+    min_families: Count
+    min_share: Share = 0
+
+    def __str__(self) -> str:
+        families = f"{self.min_families} {'family' if self.min_families == 1 else 'families'}"
+        return f"{families} and {self.min_share * 100:g}% of the vote" if self.min_share else families
+
+
+class Calibration(Struct, frozen=True, kw_only=True):
+    """What `notb calibrate` stores."""
+
+    format: Literal[1] = 1
+    rule: Rule
+    target_precision: Share
+    confidence: Share
+    rules_tried: Count
+    families: list[str]
+    tasks: Count
+    accepted: Count
+    correct: Count
+    lower_bound: Share
+
+    def __post_init__(self) -> None:
+        if not self.correct <= self.accepted <= self.tasks:
+            raise ValueError("its counts must obey correct <= accepted <= tasks")
+
+    @property
+    def evidence(self) -> str:
+        return (
+            f"Measured precision: {self.correct / self.accepted:.1%} ({self.correct} of {self.accepted}"
+            f" accepts in {self.tasks} tasks), and at least {self.lower_bound:.1%}"
+            f" with {self.confidence * 100:g}% confidence."
+        )
