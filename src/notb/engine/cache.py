@@ -28,7 +28,7 @@ def digest(*parts: object) -> str:
 
 
 @functools.cache
-def _tools() -> str:
+def code_digest() -> str:
     """Changes with the tools' versions, and with any of our code that makes a circuit or a proof."""
     from importlib.metadata import version
 
@@ -49,7 +49,7 @@ class Cache:
     def _path(self, key: object) -> Path | None:
         if self._folder is None:
             return None
-        name = digest(_tools(), key)
+        name = digest(code_digest(), key)
         return self._folder / name[:2] / name[2:]
 
     def get(self, key: object, shape: type[T]) -> T | None:
