@@ -25,8 +25,12 @@ def triage(
     *,
     task: str | None = None,
     out: StrPath | None = None,
+    warnings: Sequence[str] = (),
 ) -> Result:
-    """Clusters a folder's candidates, or the given ones, and accepts or defers. `out` saves the run."""
+    """Clusters a folder's candidates, or the given ones, and accepts or defers.
+
+    `out` saves the run. `warnings`, about how the pool was made, go into the result.
+    """
     options = options or Options()
     if isinstance(pool, Sequence) and not isinstance(pool, str):
         folder, candidates = None, list(pool)
@@ -37,6 +41,7 @@ def triage(
     with locked(Path(out)) if out else contextlib.nullcontext():
         with Session(options) as session:
             result, _ = session.examine(entries_of(candidates, options), options, name)
+        result.warnings += warnings
         if folder:
             _check_folder(folder, result, options)
         if out:
