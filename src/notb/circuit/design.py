@@ -19,6 +19,8 @@ class Register(Struct, kw_only=True, array_like=True):
     load: int = FALSE
     value: int = FALSE
     memory: bool = False
+    loads_signal: bool = False
+    """Its asynchronous load takes inputs. Hardware follows them; a simulator samples them only at edges."""
     name: str = ""
     bit: int | None = None
     line: int | None = None
@@ -50,6 +52,10 @@ class Design(Struct, kw_only=True):
     lines: dict[str, int] = {}
     parameters: dict[str, str] = {}
     notes: list[str] = []
+
+    @property
+    def loads_signals(self) -> bool:
+        return any(register.loads_signal for register in self.registers)
 
     def shape(self) -> object:
         """All that decides its behaviour, without the names of its registers."""

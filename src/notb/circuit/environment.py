@@ -38,6 +38,8 @@ class Environment(Struct, frozen=True, kw_only=True):
     reset_cycles: int = 1
     conditions: Design | None = None
     """A combinational design that reads the ports."""
+    loads_follow: bool = False
+    """Asynchronous loads of signals act as in hardware, not as in a simulator."""
 
     def pins(self) -> list[Pin]:
         """The pins that are free to choose. `live` follows from them."""

@@ -41,6 +41,8 @@ class _Builder:
         self.sampled = {register.q: self._storage(register) for register in self.derived}
         # A derived clock starts as if it had been high, so that power-up is no edge.
         self.before = {r.clock: (self.out.state(TRUE), self.out.state(FALSE)) for r in self.derived}
+        sampling = [r for r in design.registers if r.loads_signal and not environment.loads_follow]
+        self.loading = {r.load: (self.out.state(FALSE), self.out.state(FALSE)) for r in sampling}
         late = sorted({self.registers[q].clock for q, state in self.settled.items() if state.late})
         self.unclocked = {clock: self.out.state(TRUE) for clock in late}
         self.after_reset: Rails = Rails(design.graph, self.graph, partial(self._leaf, False))
@@ -71,7 +73,10 @@ class _Builder:
             rose = rails.mux(self.graph, self.before[register.clock], _ZERO, view(register.clock))
             q = rails.mux(self.graph, rose, self.sampled[leaf], q)
         if register.load != FALSE:
-            q = rails.mux(self.graph, view(register.load), view(register.value), q)
+            load = view(register.load)
+            if register.loads_signal and register.load in self.loading:
+                load = rails.mux(self.graph, self.loading[register.load], _ZERO, load)
+            q = rails.mux(self.graph, load, view(register.value), q)
         return (q[0], FALSE) if not early and leaf in self.settled else q
 
     def _edge(self, clock: int) -> int:
@@ -136,7 +141,7 @@ class _Builder:
 
     def _by_cycle(self) -> bool:
         design, clocks = self.design, list(self.clocks)
-        if len(clocks) != 1:
+        if len(clocks) != 1 or design.loads_signals:
             return False
         resets = {design.inputs[name][0] ^ level ^ 1 for name, level in self.environment.resets.items()}
         either = {FALSE, *resets, design.graph.any(sorted(resets))}
@@ -159,8 +164,8 @@ class _Builder:
         outputs = {name: self._output(name, when(name)) for name in sorted(self.design.outputs)}
         for register in self.design.registers:
             self._step(register)
-        for clock, storage in self.before.items():
-            self._store(storage, self.any_time(clock))
+        for event, storage in [*self.before.items(), *self.loading.items()]:
+            self._store(storage, self.any_time(event))
         for clock, q in self.unclocked.items():
             self.out.update(q, self.graph.and_(q, self._edge(clock) ^ 1))
         watches = self._watches()

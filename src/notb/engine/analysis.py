@@ -17,6 +17,9 @@ from notb.frontend.failures import IDENTIFIER, check_names
 from notb.results import Assumptions, Cluster, Difference
 
 
+_LOADS = "compared both as hardware and as simulated, which differ on the asynchronous load of a signal"
+
+
 class Analysis:
     def __init__(self, context: Context, entries: Sequence[Entry], own_tops: bool = False) -> None:
         """With `own_tops`, designs that each have one possible top need not call it the same."""
@@ -37,8 +40,10 @@ class Analysis:
         ]
         self.setting = infer_setting(elaborated[0], self.families, options)
         self.configurations = [
-            Configuration(context, params, designs, self.setting)
+            Configuration(context, params, designs, self.setting, loads_follow)
+            for loads_follow in (False, True)
             for params, designs in zip(choices, elaborated, strict=True)
+            if not loads_follow or any(design.loads_signals for design in designs.values())
         ]
         for configuration in self.configurations:
             self._refuse(configuration.refused, configuration.params)
@@ -118,6 +123,8 @@ class Analysis:
                     defaults.setdefault(name, {}).setdefault(value, []).append(id)
             for note in designs[id].notes:
                 noted[note].append(id)
+            if designs[id].loads_signals:
+                noted[_LOADS].append(id)
         return Assumptions(
             top=self.top,
             clocks=self.setting.clock_names,

@@ -21,7 +21,12 @@ class Configuration:
     """Candidates go by their ids."""
 
     def __init__(
-        self, context: Context, params: dict[str, str], designs: dict[str, Design], setting: Setting
+        self,
+        context: Context,
+        params: dict[str, str],
+        designs: dict[str, Design],
+        setting: Setting,
+        loads_follow: bool = False,
     ) -> None:
         self._context, self.params, self.designs = context, params, designs
         self.refused: dict[str, Refusal] = {}
@@ -34,7 +39,7 @@ class Configuration:
         never_compared: list[Refusal] = []
         for ids in interfaces.values():
             try:
-                environment = environment_for(context, setting, [designs[id] for id in ids])
+                environment = environment_for(context, setting, [designs[id] for id in ids], loads_follow)
             except Refusal as refusal:
                 misfits.append(refusal)
                 self.refused |= dict.fromkeys(ids, refusal)
@@ -116,6 +121,7 @@ class Configuration:
             return None
         witness = witness_of(group.machines[left], group.machines[right], run)
         witness.parameters = self.params
+        where += ", in hardware but not in a simulator" * group.environment.loads_follow
         when = f" in cycle {witness.cycle}" if group.environment.clocks else ""
         return Difference(between=(a, b), summary=f"{witness.output} differs{when}{where}", witness=witness)
 

@@ -44,7 +44,7 @@ def on_farm(works: Iterable[Work], address: str) -> Generator[Result, None, None
         client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise NotbError(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
+    with client, client.as_current():
         if not client.nthreads():
             logging.getLogger("notb").warning("The Dask scheduler has no workers yet. Waiting for one.")
         while True:

@@ -54,7 +54,8 @@ class Group:
 
     def undefined(self) -> dict[str, Finding]:
         """The machines with a bit that is never known."""
-        context, findings, jobs = self._context, {}, {}
+        context, jobs = self._context, {}
+        findings: dict[str, Finding] = {}
         for key, machine in self.machines.items():
             if goals := self._unmet[key] & goals_of(machine):
                 if (stored := context.cache.get(("undefined", self._key, key), list[Finding])) is None:

@@ -57,7 +57,9 @@ def infer_setting(designs: Mapping[str, Design], families: Mapping[str, str], op
     return Setting(clocks, resets, [names_of.get(pin, f"{pin.port}[{pin.bit}]") for pin in clocks], notes)
 
 
-def environment_for(context: Context, setting: Setting, designs: Sequence[Design]) -> Environment:
+def environment_for(
+    context: Context, setting: Setting, designs: Sequence[Design], loads_follow: bool = False
+) -> Environment:
     """For designs that have the same ports. Raises a Refusal if the user's conditions do not fit them."""
     ports = designs[0].ports
     widths = {port.name: port.width for port in ports if port.direction == "input"}
@@ -67,6 +69,7 @@ def environment_for(context: Context, setting: Setting, designs: Sequence[Design
         resets={name: level for name, level in setting.resets.items() if widths.get(name) == 1},
         reset_cycles=context.options.reset_cycles,
         conditions=_conditions(context, designs),
+        loads_follow=loads_follow,
     )
 
 

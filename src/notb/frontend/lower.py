@@ -161,10 +161,18 @@ class _Lowering:
         named = leaf in self._given or leaf in self._values.stored or leaf in self._values.floats.stored
         return literal > TRUE and self._graph.select[literal >> 1] == LEAF and not named
 
+    def _loads_inputs(self, register: Register, trigger: int) -> bool:
+        """A constant on the other side is a reset of the wrong polarity, and no load."""
+        loaded, idle = (self._given_that({trigger: level})(register.d) for level in (TRUE, FALSE))
+        plain = idle > TRUE and not self._is_unknown(idle) and idle != loaded
+        return plain and self._graph.support([loaded]) <= self._given - self._graph.support([register.clock])
+
     def _resolve(self, register: Register, triggers: list[int]) -> None:
         """Hardware follows a reset's level, a simulator only its edge. They agree on a constant or a hold."""
         effects = {trigger: self._given_that({trigger: TRUE})(register.d) for trigger in triggers}
         loads = {t: value for t, value in effects.items() if value <= TRUE or self._is_unknown(value)}
+        if len(triggers) == 1 and not loads and self._loads_inputs(register, triggers[0]):
+            loads, register.loads_signal = effects, True
         idle = dict.fromkeys(loads, FALSE)
         holds = [self._given_that(idle | {t: TRUE})(register.d) for t in triggers if t not in loads]
         if len(set(loads.values())) > 1 or any(value != register.q for value in holds):
