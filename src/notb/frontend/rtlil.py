@@ -83,6 +83,10 @@ class _Parser:
     def _wire(self, words: list[str]) -> None:
         width = int(words[words.index("width") + 1]) if "width" in words else 1
         wire = self._netlist.new_wire(words[-1], width)
+        if not wire.named and any(direction in words for direction in _DIRECTIONS):
+            raise Refusal(
+                "unsupported", f"the port {wire.name} starts with $, which Yosys reserves", self._line()
+            )
         if wire.named:
             wire.line = self._line()
             wire.direction = next((direction for direction in _DIRECTIONS if direction in words), None)

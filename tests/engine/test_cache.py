@@ -1,0 +1,45 @@
+import random
+
+import pytest
+from designs import AGREEING, counter, members, pool
+
+import notb
+from notb import Options
+
+TEXTS = AGREEING | {"delta/1.sv": counter(3)}
+
+
+@pytest.fixture
+def triage(tmp_path):
+    return lambda texts, **more: notb.triage(pool(texts), Options(cache=tmp_path / "kept", jobs=1, **more))
+
+
+def test_one_more_candidate_costs_one_elaboration_and_one_proof(triage):
+    triage(TEXTS)
+    result = triage(TEXTS | {"aaa/1.sv": counter(style=3)})
+    assert (result.checks.elaborations, result.checks.calls, result.model_count) == (1, 1, 4)
+
+
+def test_a_proof_is_not_reused_under_other_assumptions(triage):
+    head = "module t(input clk, clear, d, output reg q); always @(posedge clk) q <= d & !clear;"
+    texts = {"a/1": f"{head} endmodule", "b/1": f"{head} initial q = 1; endmodule"}
+    assert len(triage(texts, resets={"clear": "high"}).clusters) == 1
+    assert len(triage(texts).clusters) == 2
+
+
+@pytest.mark.parametrize("damage", ["flip", "cut", "swap"])
+def test_a_damaged_cache_is_a_miss(triage, tmp_path, damage):
+    first, rng = triage(TEXTS), random.Random(1)
+    entries = {path: path.read_bytes() for path in sorted((tmp_path / "kept").rglob("*")) if path.is_file()}
+    contents = list(entries.values())
+    for (path, content), other in zip(entries.items(), contents[1:] + contents[:1], strict=True):
+        at = rng.randrange(len(content))
+        flipped = content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
+        path.write_bytes({"flip": flipped, "cut": content[:at], "swap": other}[damage])
+    second = triage(TEXTS)
+    assert (members(second), second.checks) == (members(first), first.checks)
+
+
+def test_a_cache_that_cannot_be_written_does_no_harm(triage, tmp_path):
+    (tmp_path / "kept").touch()
+    assert triage(TEXTS).model_count == 3
