@@ -7,6 +7,8 @@ from pathlib import Path
 
 import click
 
+from notb.cli._text import printable
+
 EXISTING = click.Path(exists=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -40,3 +42,18 @@ def progress(what: str) -> Iterator[Callable[[int, int], None]]:
     ) as bar:
         row = bar.add_task(what, total=None)
         yield lambda done, total: bar.update(row, completed=done, total=total)
+
+
+def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
+    """At its natural width, so that a narrow terminal cuts no figure short."""
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False)
+    for number, name in enumerate(header):
+        table.add_column(name, justify="right" if number else "left")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    console = Console(width=500, markup=False, emoji=False, highlight=False)
+    console.print(title, style="bold")
+    console.print(table, "")

@@ -50,14 +50,17 @@ def command(
     from notb.errors import NotbError
     from notb.evaluate.icarus import Icarus
     from notb.evaluate.labelling import label
-    from notb.evaluate.samples import read_pools
-    from notb.evaluate.tasks import own_tasks, read_trusted
+    from notb.evaluate.samples import only_task, read_pools
+    from notb.evaluate.tasks import own_task, read_trusted
     from notb.files import to_json
 
     if bool(tasks) == bool(testbench) or (tasks and (files or reference)):
         raise click.UsageError("Give either --tasks, or --testbench with any --file and --reference.")
-    pools = read_pools(samples)
-    trusted = read_trusted(tasks) if tasks else own_tasks(pools, testbench, files, reference)
+    pools = read_pools(samples, defaults["top"])
+    trusted = read_trusted(tasks) if tasks else {}
+    if testbench:
+        name = only_task(pools, "--testbench")
+        trusted[name] = own_task(name, testbench, files, reference)
     for name, task in trusted.items():
         trusted[name] = structs.replace(
             task, **{key: getattr(task, key) or defaults[key] for key in defaults}
@@ -68,10 +71,13 @@ def command(
         summary = label(pools, trusted, path, simulator, timeout=timeout, jobs=jobs, on_progress=advance)
     for name, reason in summary.unlabelled.items():
         click.echo(printable(f"No labels for {name}: {reason}"), err=True)
+    for each in summary.crashed:
+        message = f"No label for {each.id} of {each.task}: {each.reason}. A rerun tries it again."
+        click.echo(printable(message), err=True)
     for warning in summary.warnings:
         click.echo(printable(f"Warning: {warning}"), err=True)
     if not summary.counts:
-        raise NotbError("no candidate could be labelled, since no harness works")
+        raise NotbError("no candidate could be labelled, for the reasons above")
     counts = ", ".join(f"{count} {result}" for result, count in summary.counts.items())
     reused = f" ({summary.reused} from an earlier run)" if summary.reused else ""
     click.echo(to_json(summary) if as_json else printable(f"{path}: {counts}{reused}\n"), nl=False)

@@ -10,14 +10,16 @@ from notb.errors import NotbError
 from notb.evaluate import guard
 from notb.evaluate.harness import BrokenHarness, Harness, Verdict
 from notb.evaluate.icarus import Icarus, first_error
-from notb.evaluate.process import run, scratch
+from notb.evaluate.process import crash, run, scratch
 from notb.evaluate.tasks import TrustedTask
+from notb.files import read_text
 
 _RUNNER = "src/test_runner.py"
 # Some runners draw the design's parameters at random.
 _SEEDED_PYTEST = "import random, sys, pytest; random.seed(1); sys.exit(pytest.main(sys.argv[1:]))"
 _PYTEST_FLAGS = ["-x", "-q", "--tb=line", "-s", "-p", "no:cacheprovider", "-c", os.devnull, "--rootdir=."]
 _CONTAINER_PATH = re.compile(r"(?<![\w./-])/(code|src|rundir)\b")
+_DEATH = re.compile(r"Simulation failed: -(\d+)|died with <Signals\.\w+: (\d+)>")
 _HARNESS_FAULT = re.compile(
     r"\b(?:ModuleNotFoundError|ImportError|SyntaxError|IndentationError): .*|No tests were discovered.*"
 )
@@ -47,9 +49,18 @@ class CocotbHarness(Harness):
         with scratch({f"code/{name}": text for name, text in code.items()} | self._cocotb.files) as root:
             (root / "code/rundir").mkdir(parents=True, exist_ok=True)
             command = [sys.executable, "-c", _SEEDED_PYTEST, *_PYTEST_FLAGS, str(root / _RUNNER)]
-            status, output = run(command, root / "code/rundir", self.timeout, self._environment(root))
-        output = output.replace(str(root), "")
-        return self._timed_out() if status is None else _verdict(status, output)
+            status, output = done = run(command, root / "code/rundir", self.timeout, self._environment(root))
+            build_log = "".join(read_text(log) for log in root.rglob("*.log") if status and log.is_file())
+        if status is None:
+            return self._timed_out()
+        if done.signal:
+            raise crash("pytest", done.signal)
+        if died := _DEATH.search(output):
+            raise crash("Icarus", int(died[1] or died[2]))
+        output, build_log = output.replace(str(root), ""), build_log.replace(str(root), "")
+        if status and "Command '['iverilog'" in output:
+            return Verdict("compile-error", first_error(build_log or output))
+        return _verdict(status, output)
 
     def _environment(self, root: Path) -> dict[str, str]:
         if " " in str(root):
@@ -83,8 +94,6 @@ def _verdict(status: int, output: str) -> Verdict:
         return Verdict("pass")
     if fault := _HARNESS_FAULT.search(output):
         raise BrokenHarness(fault[0][:300])
-    if re.search(r"Command '\['iverilog'", output):
-        return Verdict("compile-error", first_error(output))
     if status != 1 or "Running on Icarus" not in output:
         raise BrokenHarness(f"its runner failed before any simulation: {first_error(output)}")
     failure = re.search(r"^\s*(\w*(?:Error|Exception|Failure)\b.*)", output, re.MULTILINE)

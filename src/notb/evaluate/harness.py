@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from notb.errors import Refusal
 from notb.evaluate import guard
 from notb.evaluate.icarus import Icarus
+from notb.evaluate.process import Crash
 from notb.evaluate.tasks import TrustedTask
 from notb.pool.candidate import Candidate
 
@@ -28,6 +29,13 @@ class Harness(ABC):
         self.timeout = timeout
 
     def verdict(self, candidate: Candidate) -> Verdict:
+        """Raises Crash if the simulator dies twice."""
+        try:
+            return self._attempt(candidate)
+        except Crash:
+            return self._attempt(candidate)
+
+    def _attempt(self, candidate: Candidate) -> Verdict:
         try:
             design = guard.confine(self.icarus, candidate, self.task.context, self.timeout)
             return self._run(design, {**self.task.context, **candidate.files})

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import signal
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Literal
 from msgspec import Struct
 
 from notb.errors import NotbError
-from notb.evaluate.process import Exit, run, scratch
+from notb.evaluate.process import Exit, crash, run, scratch
 
 _INSTALL = (
     "Install Icarus Verilog with `apt install iverilog`, `brew install icarus-verilog` or "
@@ -51,7 +52,15 @@ class Icarus(Struct, frozen=True):
     def compile(self, folder: Path, sources: Sequence[str], flags: Sequence[str], timeout: float) -> Exit:
         """Run `iverilog` on files in a scratch folder."""
         paths = [f"./{name}" for name in sources]  # so that no name is taken for a flag
-        return run([str(self.folder / "iverilog"), "-g2012", *flags, *paths], folder, timeout)
+        command = [str(self.folder / "iverilog"), "-g2012", *flags, *paths]
+        done = run(command, folder, timeout)
+        if not done.signal:
+            return done
+        # Icarus rejects some code by crashing, and its exit status is also a count of errors. Both repeat.
+        again = run(command, folder, timeout)
+        if again.signal and (again.signal != done.signal or again.signal in (signal.SIGKILL, signal.SIGTERM)):
+            raise crash("iverilog", again.signal)
+        return again
 
     def simulate(
         self,
@@ -63,7 +72,7 @@ class Icarus(Struct, frozen=True):
     ) -> Simulation:
         """Compile `sources` in order, and run them with `files` beside them. No waveform is written.
 
-        The texts are run as they are: pass a model's through `guard.confine` first.
+        The texts are run as they are: pass a model's through `guard.confine` first. Raises Crash.
         """
         deadline = time.monotonic() + timeout
         with scratch({**(files or {}), **sources}) as folder:
@@ -72,7 +81,9 @@ class Icarus(Struct, frozen=True):
             if status != 0:
                 return Simulation("timeout" if status is None else "compile-error", output)
             command = [str(self.folder / "vvp"), "-n", "notb.vvp", "-none"]
-            status, output = run(command, folder, deadline - time.monotonic())
+            status, output = done = run(command, folder, deadline - time.monotonic())
+        if done.signal:
+            raise crash("vvp", done.signal)
         return Simulation("finished" if status == 0 else "timeout" if status is None else "aborted", output)
 
 

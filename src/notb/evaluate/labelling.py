@@ -1,6 +1,5 @@
 """Label every candidate: in parallel, each distinct text once, and resuming an earlier run."""
 
-import hashlib
 import threading
 import time
 from collections import Counter
@@ -8,19 +7,27 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import msgspec
 from msgspec import Struct, structs
 
 from notb.errors import NotbError
 from notb.evaluate.cocotb_harness import CocotbHarness
 from notb.evaluate.harness import BrokenHarness, Harness
 from notb.evaluate.icarus import Icarus
+from notb.evaluate.journal import append_whole, digest, write_rows
 from notb.evaluate.labels import Key, Label
-from notb.evaluate.process import in_parallel
+from notb.evaluate.process import Crash, in_parallel
 from notb.evaluate.tasks import TrustedTask
 from notb.evaluate.verilog_harness import VerilogHarness
-from notb.files import append_row, drop_torn_row, locked, read_rows, write_file
+from notb.files import drop_torn_row, locked, read_rows
 from notb.pool.candidate import Candidate
+
+
+class Crashed(Struct, order=True):
+    """A candidate with no label, since the simulator died on it. A rerun tries it again."""
+
+    task: str
+    id: str
+    reason: str
 
 
 class Summary(Struct, kw_only=True):
@@ -31,6 +38,7 @@ class Summary(Struct, kw_only=True):
     reused: int
     unlabelled: dict[str, str]
     """Tasks whose candidates got no label, with the reason."""
+    crashed: list[Crashed]
     warnings: list[str]
 
 
@@ -38,14 +46,6 @@ class _Job(NamedTuple):
     task: str
     fingerprint: str
     copies: list[Candidate]
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()[:32]
-
-
-def write_rows(path: Path, rows: Sequence[object]) -> None:
-    write_file(path, msgspec.json.Encoder().encode_lines(rows))
 
 
 def label(
@@ -72,7 +72,8 @@ def label(
         run.broken |= {name: "it has no testbench" for name in pools if name not in harnesses}
         pending = run.resume(work, timeout)
         reused = run.done
-        in_parallel(run.check, dict.fromkeys(job.task for job in pending), jobs)
+        unchecked = dict.fromkeys(job.task for job in pending if job.task not in run.checked)
+        in_parallel(run.check, unchecked, jobs)
         in_parallel(run.label, pending, jobs)
         labels = run.finish([(name, candidate.id) for name, pool in pools.items() for candidate in pool])
     return Summary(
@@ -80,6 +81,7 @@ def label(
         counts=dict(Counter(row.result for row in labels).most_common()),
         reused=reused,
         unlabelled=dict(sorted(run.broken.items())),
+        crashed=sorted(run.crashed),
         warnings=_warnings(labels, tasks, run.broken, icarus),
     )
 
@@ -115,6 +117,9 @@ class _Run:
         self._total = 0
         self.done = 0
         self.broken: dict[str, str] = {}
+        self.crashed: list[Crashed] = []
+        self.checked: set[str] = set()
+        """Tasks whose harness, as it is now, has made labels before."""
 
     def resume(self, work: list[_Job], timeout: float) -> list[_Job]:
         """Keep the labels that still hold, and return the rest of the work."""
@@ -132,6 +137,7 @@ class _Run:
                 self._labels.pop((job.task, copy.id), None)
                 if job.fingerprint in known:
                     self._labels[job.task, copy.id] = structs.replace(known[job.fingerprint], id=copy.id)
+                    self.checked.add(job.task)
                     self.done += 1
         write_rows(self._path, list(self._labels.values()))
         return [job for job in work if job.fingerprint not in known]
@@ -139,7 +145,7 @@ class _Run:
     def check(self, task: str) -> None:
         try:
             self._harnesses[task].check()
-        except BrokenHarness as fault:
+        except (BrokenHarness, Crash) as fault:
             self.broken[task] = str(fault)
 
     def label(self, job: _Job) -> None:
@@ -148,7 +154,7 @@ class _Run:
             for copy in job.copies:
                 if row:
                     self._labels[job.task, copy.id] = structs.replace(row, id=copy.id)
-                    append_row(self._path, self._labels[job.task, copy.id])
+                    append_whole(self._path, self._labels[job.task, copy.id])
             self.done += len(job.copies)
             self._on_progress(self.done, self._total)
 
@@ -159,6 +165,9 @@ class _Run:
             result, reason = harness.verdict(job.copies[0])
         except BrokenHarness as fault:
             self.broken[job.task] = str(fault)
+            return None
+        except Crash as crash:
+            self.crashed.extend(Crashed(job.task, copy.id, str(crash)) for copy in job.copies)
             return None
         return Label(
             task=job.task,

@@ -40,10 +40,24 @@ _INHERITED = ("PATH", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _worker = threading.local()
 
 
+class Crash(Exception):
+    """A simulator died of a signal that we did not send. That is no verdict on the design."""
+
+
 class Exit(NamedTuple):
     status: int | None
     """None when it was stopped, for its time or for the size of its output."""
     output: str
+
+    @property
+    def signal(self) -> int:
+        """The number of the signal that ended it, or 0. A shell reports it as 128 more."""
+        status = self.status or 0
+        return -status if status < 0 else status - 128 if 128 < status < 160 else 0
+
+
+def crash(program: str, number: int) -> Crash:
+    return Crash(f"{program} died: {signal.strsignal(number) or number}")
 
 
 def run(command: Sequence[str], folder: Path, timeout: float, env: Mapping[str, str] | None = None) -> Exit:
@@ -65,8 +79,9 @@ def run(command: Sequence[str], folder: Path, timeout: float, env: Mapping[str, 
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGKILL)
-    if shutil.disk_usage(folder).free < 1 << 20:  # or a full disk would pass for a fault of the design
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), tempfile.gettempdir())
+    full = os.strerror(errno.ENOSPC)  # it must not pass for a fault of the design
+    if shutil.disk_usage(folder).free < 1 << 20 or (status and full.encode() in output):
+        raise OSError(errno.ENOSPC, full, tempfile.gettempdir())
     return Exit(status, decode(output))
 
 

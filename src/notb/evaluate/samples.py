@@ -1,18 +1,46 @@
 """The candidates that `label` and the baselines work on."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from notb.errors import NotbError
+from notb.generate.specs import Spec, is_task_list, read_specs
 from notb.pool.candidate import Candidate
+from notb.pool.folder import read_folder
 from notb.pool.rows import Pools
 
 
-def read_pools(path: Path) -> dict[str, list[Candidate]]:
-    """By task, from a samples file, or from an output folder that holds one."""
+def read_pools(path: Path, top: str | None = None) -> dict[str, list[Candidate]]:
+    """By task, from a samples file, an output folder that holds one, or a folder as `triage` takes it."""
     stored = [path, path / "candidates.jsonl", path / "samples.jsonl"]
     if not (file := next((file for file in stored if file.is_file()), None)):
-        raise NotbError(f"{path} holds no candidates.jsonl. Name the --out folder of triage, run or batch.")
+        return {path.resolve().name: read_folder(path, top)}
     pools = Pools(file)
     if not pools:
         raise NotbError(f"{file} holds no sample")
     return {task: pools[task] for task in pools}
+
+
+def specs_of(pools: Collection[str], path: Path, top: str | None = None) -> dict[str, Spec]:
+    """From a tasks.jsonl, or from the text of one specification. A Spec has no reference or testbench."""
+    specs = {spec.task: spec for spec in read_specs(path, top)}
+    if not is_task_list(path):
+        return dict.fromkeys([only_task(pools, "one specification")], *specs.values())
+    if missing := [task for task in pools if task not in specs]:
+        raise NotbError(f"{path} has no task {missing[0]!r}, but the samples do")
+    return {task: specs[task] for task in pools}
+
+
+def only_task(pools: Collection[str], given: str) -> str:
+    if len(pools) != 1:
+        raise NotbError(
+            f"{given} suits one task, but the samples have {len(pools)}. Give --tasks a .jsonl file."
+        )
+    return next(iter(pools))
+
+
+def shown(spec: Spec) -> str:
+    """All that a baseline's model is told of a task."""
+    parts = [spec.prompt.strip(), spec.interface, f"The top module is {spec.top}." if spec.top else ""]
+    parts += [f"The file {name}:\n{text}" for name, text in spec.context.items()]
+    return "\n\n".join(filter(None, parts))

@@ -1,7 +1,7 @@
 """Tasks with their trusted harnesses, from our tasks.jsonl or from CVDP's own rows."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from notb.errors import NotbError
 from notb.files import read_text, scan_rows
+from notb.generate.specs import read_shown
 
 
 class Cocotb(Struct, kw_only=True):
@@ -81,21 +82,13 @@ def read_trusted(path: Path) -> dict[str, TrustedTask]:
     return tasks
 
 
-def own_tasks(
-    names: Collection[str], testbench: Path | None, files: Sequence[Path] = (), reference: Path | None = None
-) -> dict[str, TrustedTask]:
-    """The one task of a user's own testbench."""
-    if len(names) != 1:
-        raise NotbError(f"--testbench suits one task, but the samples have {len(names)}. Use --tasks.")
-    (name,) = names
-    task = TrustedTask(
+def own_task(
+    name: str, testbench: Path, files: Sequence[Path] = (), reference: Path | None = None
+) -> TrustedTask:
+    """A task made of a user's own files."""
+    return TrustedTask(
         task=name,
-        testbench=read_text(testbench) if testbench else None,
+        testbench=read_shown(testbench) + "\n",
         files={path.name: read_text(path) for path in files},
-        reference=read_text(reference) if reference else None,
+        reference=read_shown(reference) if reference else None,
     )
-    if "\0" in (task.testbench or ""):
-        raise NotbError(f"{testbench}: holds NUL bytes, as UTF-16 does. Save the file as UTF-8.")
-    if not task.testbench:
-        raise NotbError(f"{testbench} is empty")
-    return {name: task}

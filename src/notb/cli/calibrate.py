@@ -1,0 +1,68 @@
+"""`notb calibrate`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from notb.cli import _evaluation as shared
+from notb.cli._text import printable
+
+_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+
+
+@click.command("calibrate")
+@click.argument("results", type=shared.EXISTING)
+@shared.labels
+@click.option(
+    "--target-precision", type=_SHARE, default=0.95, show_default=True, help="The precision to show."
+)
+@click.option("--confidence", type=_SHARE, default=0.95, show_default=True, help="For all rules at once.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to save the rule.  [default: calibration.json beside the results]",
+)
+@shared.as_json
+def command(
+    results: Path, labels: Path, target_precision: float, confidence: float, out: Path | None, as_json: bool
+) -> None:
+    """Find the rule with the most coverage that meets a target precision.
+
+    RESULTS is the --out folder of batch. Exits with 1, and saves nothing, when the data show no such rule.
+    """
+    from notb.evaluate.calibration import calibrate
+    from notb.evaluate.cases import read_results
+    from notb.evaluate.labels import read_passes
+    from notb.evaluate.metrics import labelled_cases
+    from notb.files import to_json, write_file
+
+    if not (0 < target_precision < 1 and 0 < confidence < 1):  # FloatRange lets NaN through
+        raise click.UsageError("--target-precision and --confidence must be numbers between 0 and 1.")
+    cases, left_out = labelled_cases(read_results(results), read_passes(labels))
+    search = calibrate(cases, target_precision, confidence)
+    path = out or (results if results.is_dir() else results.parent) / "calibration.json"
+    for task, reason in left_out.items():
+        click.echo(printable(f"Left out: {task}: {reason}"), err=True)
+    if search.calibration:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_file(path, to_json(search.calibration))
+    if as_json:
+        click.echo(to_json(search), nl=False)
+    else:
+        rows = [
+            [
+                str(row.rule),
+                f"{row.correct}/{row.accepted}",
+                f"{row.accepted / len(cases):.1%}",
+                f"{row.lower_bound:.1%}",
+            ]
+            for row in search.trials
+        ]
+        shared.print_table(f"{len(cases)} tasks", ["rule", "correct", "coverage", "lower bound"], rows)
+        click.echo(search.reason)
+    if search.calibration:
+        click.echo(printable(f"Saved. Apply it with --calibration {path}"), err=True)
+    elif path.exists():
+        click.echo(printable(f"{path} is from an earlier run, and is left as it was."), err=True)
+    sys.exit(0 if search.calibration else 1)

@@ -1,0 +1,135 @@
+"""The paper's first baseline: a model reads the specification and one candidate, and predicts the label."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from notb.errors import NotbError
+from notb.evaluate.journal import write_rows
+from notb.evaluate.labels import Key
+from notb.evaluate.samples import shown
+from notb.evaluate.stats import Score, ratio, score
+from notb.files import read_rows
+from notb.generate.client import Answer, Failure, Request, connect
+from notb.generate.panel import Config, Model
+from notb.generate.specs import Spec
+from notb.pool.candidate import Candidate
+
+JUDGEMENTS = "judgements.jsonl"
+
+_PROMPT = """\
+Below are the specification of a hardware design and an implementation of it. Predict whether the \
+implementation would compile and pass a thorough testbench written from the specification.
+
+<specification>
+{specification}
+</specification>
+
+<implementation>
+{code}
+</implementation>
+
+Reason as you see fit, and end with a line that is either "VERDICT: PASS" or "VERDICT: FAIL".
+"""
+
+
+class Judgement(Struct, kw_only=True):
+    """A row of judgements.jsonl."""
+
+    format: Literal[1] = 1
+    task: str
+    id: str
+    family: str
+    judge: str
+    verdict: Literal["pass", "fail"] | None
+    reason: str = ""
+    """Why there is no verdict."""
+
+
+class JudgeScore(Score, kw_only=True):
+    """Over candidates, not tasks: `coverage` is the share that the judge accepts."""
+
+    judge: str
+    family: str | None
+    """None for all families together."""
+    pass_rate: float | None
+    no_verdict: int
+
+
+def judge(
+    pools: Mapping[str, Sequence[Candidate]],
+    specs: Mapping[str, Spec],
+    models: Sequence[Model],
+    out: Path,
+    config: Config,
+    on_answer: Callable[[int, int], None] = lambda done, total: None,
+) -> list[Judgement]:
+    """Ask each judge once about each distinct text. It is not told who wrote it."""
+    asked = [
+        (task, candidate, Request(f"judge/{task}", model, _prompt(shown(specs[task]), candidate)))
+        for task, pool in pools.items()
+        for candidate in pool
+        for model in models
+    ]
+    requests = list(dict.fromkeys(request for _, _, request in asked))
+    with connect(out, config) as client:
+        done = count(1)
+        answers = client.ask(requests, lambda *_: on_answer(next(done), len(requests)))
+        verdicts = dict(zip(requests, map(read_verdict, answers), strict=True))
+        rows = [
+            Judgement(
+                task=task,
+                id=candidate.id,
+                family=candidate.family,
+                judge=request.model.name,
+                verdict=verdicts[request][0],
+                reason=verdicts[request][1],
+            )
+            for task, candidate, request in asked
+        ]
+        write_rows(out / JUDGEMENTS, rows)
+    return rows
+
+
+def _prompt(spec: str, candidate: Candidate) -> str:
+    return _PROMPT.format(specification=spec, code="\n".join(candidate.files.values()) or candidate.code)
+
+
+def read_verdict(answer: Answer) -> tuple[Literal["pass", "fail"] | None, str]:
+    if isinstance(answer, Failure):
+        return None, answer.reason
+    if answer.stop == "length":
+        return None, "the reply was cut off"
+    text = answer.text.rpartition("</think>")[2]
+    found = re.findall(r"\bverdict\b[\W_]*(pass|fail)(?![a-z])", text, re.IGNORECASE)
+    found = found or re.findall(r"^[\W_]*(pass|fail)[\W_]*\Z", text, re.IGNORECASE | re.MULTILINE)
+    if not found:
+        return None, "the reply holds no verdict"
+    return ("pass" if found[-1].lower() == "pass" else "fail"), ""
+
+
+def score_judges(path: Path, passes: Mapping[Key, bool]) -> tuple[list[JudgeScore], list[str]]:
+    """Each judge by generating family and in all, and the tasks that have no labels."""
+    everything = list(read_rows(path, Judgement))
+    rows = [row for row in everything if (row.task, row.id) in passes]
+    if not rows:
+        raise NotbError(f"no candidate in {path} has a label")
+    scores = []
+    for name in dict.fromkeys(row.judge for row in rows):
+        for family in [*sorted({row.family for row in rows}), None]:
+            own = [row for row in rows if row.judge == name and family in (None, row.family)]
+            measured = score((row.verdict == "pass", passes[row.task, row.id]) for row in own if row.verdict)
+            scores.append(
+                JudgeScore(
+                    judge=name,
+                    family=family,
+                    pass_rate=ratio(measured.correct + measured.missed, measured.total),
+                    no_verdict=len(own) - measured.total,
+                    **structs.asdict(measured),
+                )
+            )
+    return scores, sorted({row.task for row in everything} - {row.task for row in rows})

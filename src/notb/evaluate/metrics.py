@@ -1,0 +1,235 @@
+"""The paper's evaluation of a finished batch."""
+
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from notb.consensus.rules import CALIBRATED
+from notb.errors import NotbError
+from notb.evaluate import cases as _cases
+from notb.evaluate.cases import Case, join, measure
+from notb.evaluate.judge import JUDGEMENTS, JudgeScore, score_judges
+from notb.evaluate.labels import Key, read_passes
+from notb.evaluate.stats import Score, ratio
+from notb.files import read_rows
+from notb.generate.store import Reply
+from notb.results import Result
+from notb.rule import Calibration, Rule
+
+
+class Threshold(Score, kw_only=True):
+    min_families: int
+
+
+class RuleScore(Score, kw_only=True):
+    name: str
+    rule: Rule
+
+
+class Ablation(Struct, kw_only=True, omit_defaults=True):
+    without: str | None = None
+    k: int | None = None
+    thresholds: list[Threshold]
+    calibrated: Score
+
+
+class Effort(Struct, kw_only=True):
+    """Over every result, labelled or not."""
+
+    checker_calls: int
+    cached_calls: int
+    other_calls: int
+    naive_calls: int
+    saved: float | None
+    """The share of the naive calls that neither the checker nor its cache was asked."""
+    undecided_pairs: int
+    seconds: float
+    median_seconds: float
+    longest_seconds: float
+
+
+class Cost(Struct, kw_only=True):
+    replies: int
+    input_tokens: int
+    output_tokens: int
+    dollars: float | None
+    """None unless every reply has a price."""
+    unpriced: int
+
+
+class Merges(Struct, kw_only=True):
+    """Pairs of candidates that share a cluster here, by what the proofs say of them."""
+
+    proven: int = 0
+    overturned: int = 0
+    unsettled: int = 0
+    """Undecided, or one of the two is excluded from the proofs."""
+    overturned_tasks: list[str] = []
+
+
+class Evaluation(Struct, kw_only=True):
+    format: Literal[1] = 1
+    method: str = "proof"
+    tasks: int = 0
+    families: list[str] = []
+    left_out: dict[str, str] = {}
+    thresholds: list[Threshold] = []
+    rules: list[RuleScore] = []
+    leave_one_out: list[Ablation] = []
+    k_sweep: list[Ablation] = []
+    mixed_clusters: list[str] = []
+    """Tasks in which one cluster holds both passing and failing candidates."""
+    effort: Effort | None = None
+    cost: Cost | None = None
+    merges: Merges | None = None
+    judges: list[JudgeScore] = []
+
+
+def evaluate_folder(
+    folder: Path,
+    labels: Path,
+    *,
+    calibration: Calibration | None = None,
+    against: Path | None = None,
+    replies: Path | None = None,
+) -> Evaluation:
+    passes = read_passes(labels)
+    judged = (folder / JUDGEMENTS).is_file()
+    if judged and not _cases.results_file(folder):
+        evaluation = Evaluation(method="judge")
+    else:
+        results = _cases.read_results(folder)
+        evaluation = evaluate(results, passes, calibration)
+        if against:
+            evaluation.merges = merges(results, _cases.read_results(against))
+    if judged:
+        evaluation.judges, unlabelled = score_judges(folder / JUDGEMENTS, passes)
+        evaluation.left_out |= dict.fromkeys(unlabelled, "it has no labels")
+    if replies or (folder / "replies.jsonl").is_file():
+        evaluation.cost = _cost(list(read_rows(replies or folder / "replies.jsonl", Reply)))
+    return evaluation
+
+
+def labelled_cases(
+    results: Sequence[Result], passes: Mapping[Key, bool]
+) -> tuple[list[Case], dict[str, str]]:
+    cases, left_out = join(results, passes)
+    if not cases:
+        why = next((f" For one, {task}: {reason}." for task, reason in left_out.items()), "")
+        raise NotbError(f"none of the {len(results)} results can be scored against these labels.{why}")
+    absent = {task for task, _ in passes} - {result.task for result in results}
+    return cases, left_out | dict.fromkeys(sorted(absent), "it has labels but no result")
+
+
+def evaluate(
+    results: Sequence[Result], passes: Mapping[Key, bool], calibration: Calibration | None = None
+) -> Evaluation:
+    cases, left_out = labelled_cases(results, passes)
+    scored = [case.result for case in cases]
+    families = families_of(scored)
+    largest_k = max((len(ids) for r in scored for ids in _cases.samples_by_family(r).values()), default=0)
+    rules = {"calibrated": CALIBRATED} | ({"calibration": calibration.rule} if calibration else {})
+
+    def ablation(cut: Callable[[Result], Result], most: int, **name: int | str) -> Ablation:
+        smaller, _ = join(map(cut, scored), passes)
+        whole = Ablation(thresholds=thresholds(smaller, most), calibrated=measure(smaller, CALIBRATED))
+        return structs.replace(whole, **name)
+
+    return Evaluation(
+        method=scored[0].rule if scored[0].rule.endswith("simulation") else "proof",
+        tasks=len(cases),
+        families=families,
+        left_out=left_out,
+        thresholds=thresholds(cases, len(families)),
+        rules=[
+            RuleScore(name=name, rule=rule, **structs.asdict(measure(cases, rule)))
+            for name, rule in rules.items()
+        ],
+        leave_one_out=[
+            ablation(partial(_cases.without_family, family=family), len(families) - 1, without=family)
+            for family in families
+            if len(families) > 1
+        ],
+        k_sweep=[
+            ablation(partial(_cases.first_samples, k=k), len(families), k=k) for k in range(1, largest_k + 1)
+        ],
+        mixed_clusters=[result.task for result in scored if _is_mixed(result, passes)],
+        effort=_effort(results),
+    )
+
+
+def families_of(results: Sequence[Result]) -> list[str]:
+    asked = {family for result in results for family in result.candidates.values()}
+    return sorted(asked | {family for r in results for cluster in r.clusters for family in cluster.families})
+
+
+def thresholds(cases: Sequence[Case], most: int) -> list[Threshold]:
+    return [
+        Threshold(min_families=count, **structs.asdict(measure(cases, Rule(min_families=count))))
+        for count in range(1, most + 1)
+    ]
+
+
+def _is_mixed(result: Result, passes: Mapping[Key, bool]) -> bool:
+    labels = ({passes.get((result.task, id)) for id in cluster.members} for cluster in result.clusters)
+    return any({True, False} <= found for found in labels)
+
+
+def _effort(results: Sequence[Result]) -> Effort:
+    seconds = [result.seconds for result in results]
+    calls = sum(result.checks.calls for result in results)
+    cached = sum(result.checks.cached for result in results)
+    naive = sum(result.checks.naive for result in results)
+    return Effort(
+        checker_calls=calls,
+        cached_calls=cached,
+        other_calls=sum(result.checks.other_calls for result in results),
+        naive_calls=naive,
+        saved=ratio(max(0, naive - calls - cached), naive),
+        undecided_pairs=sum(len(result.undecided) for result in results),
+        seconds=sum(seconds),
+        median_seconds=statistics.median(seconds),
+        longest_seconds=max(seconds),
+    )
+
+
+def _cost(replies: Sequence[Reply]) -> Cost:
+    unpriced = sum(reply.cost is None for reply in replies)
+    return Cost(
+        replies=len(replies),
+        input_tokens=sum(reply.input_tokens or 0 for reply in replies),
+        output_tokens=sum(reply.output_tokens or 0 for reply in replies),
+        dollars=None if unpriced else sum(reply.cost or 0 for reply in replies),
+        unpriced=unpriced,
+    )
+
+
+def merges(results: Sequence[Result], proofs: Sequence[Result]) -> Merges:
+    """Check a baseline's clusters against those that were proven on the same pools."""
+    by_task = {proof.task: proof for proof in proofs}
+    if not any(result.task in by_task for result in results):
+        raise NotbError("the results of --against are for other tasks")
+    found = Merges()
+    for result in results:
+        if not (proof := by_task.get(result.task)):
+            continue
+        home = {id: number for number, cluster in enumerate(proof.clusters) for id in cluster.members}
+        undecided = {frozenset((home.get(a), home.get(b))) for a, b in proof.undecided}
+        before = found.overturned
+        for cluster in result.clusters:
+            for a, b in combinations(cluster.members, 2):
+                homes = frozenset((home.get(a), home.get(b)))
+                if None in homes or homes in undecided:
+                    found.unsettled += 1
+                elif len(homes) == 1:
+                    found.proven += 1
+                else:
+                    found.overturned += 1
+        if found.overturned > before:
+            found.overturned_tasks.append(result.task)
+    return found

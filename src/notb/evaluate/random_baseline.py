@@ -1,0 +1,124 @@
+"""A baseline that needs no model: the same circuits as triage, clustered by random simulation alone."""
+
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from msgspec import structs
+
+from notb.circuit.driver import Pace
+from notb.circuit.environment import Environment
+from notb.circuit.machine import Machine
+from notb.circuit.observation import run, view
+from notb.circuit.stimulus import Stimulus
+from notb.engine.analysis import Analysis
+from notb.engine.entries import entries_of, fingerprint
+from notb.engine.session import Session
+from notb.errors import NotbError
+from notb.evaluate.journal import digest
+from notb.evaluate.simulated import ResultsFile, clustered
+from notb.files import locked
+from notb.options import Options
+from notb.pool.candidate import Candidate
+from notb.pool.rows import Task
+from notb.results import Result
+
+METHOD = "random simulation"
+
+
+def cluster_by_random_runs(
+    pools: Mapping[str, Sequence[Candidate]],
+    tasks: Mapping[str, Task],
+    folders: Mapping[int, Path],
+    options: Options,
+    *,
+    runs: int = 16,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> dict[int, list[Result]]:
+    """`folders` has an output folder for each length, in cycles. A shorter run is the start of a longer."""
+    with ExitStack() as stack:
+        for folder in folders.values():
+            stack.enter_context(locked(folder))
+        files = {cycles: ResultsFile(folder, METHOD) for cycles, folder in folders.items()}
+        session = stack.enter_context(Session(options))
+        for done, (task, pool) in enumerate(pools.items(), 1):
+            own = tasks.get(task, Task(task=task)).applied_to(options)
+            inputs = fingerprint(entries_of(pool, own), own)
+            marks = {cycles: digest(inputs, runs, cycles) for cycles in files}
+            if missing := [cycles for cycles, file in files.items() if not file.has(task, marks[cycles])]:
+                for cycles, result in _results(session, task, pool, own, runs, missing):
+                    files[cycles].add(structs.replace(result, fingerprint=marks[cycles]))
+            on_progress(done, len(pools))
+        return {cycles: file.finish(pools) for cycles, file in files.items()}
+
+
+def _results(
+    session: Session, task: str, pool: Sequence[Candidate], options: Options, runs: int, lengths: list[int]
+) -> Iterator[tuple[int, Result]]:
+    start, needed = time.monotonic(), options.min_families or 3
+    try:
+        analysis = session.analyse(entries_of(pool, options), options)
+    except NotbError as error:
+        failed = clustered(task, pool, {}, [], method=METHOD, min_families=needed)
+        yield from ((cycles, structs.replace(failed, error=str(error))) for cycles in lengths)
+        return
+    refused = analysis.refused
+    excluded = [entry.exclusion(refused[entry.id]) for entry in analysis.entries if entry.id in refused]
+    for cycles, behaviour in _behaviours(analysis, runs, lengths):
+        result = clustered(task, pool, behaviour, excluded, method=METHOD, min_families=needed)
+        yield cycles, structs.replace(result, seconds=round(time.monotonic() - start, 3))
+
+
+def _behaviours(
+    analysis: Analysis, runs: int, lengths: Collection[int]
+) -> Iterator[tuple[int, dict[str, tuple[tuple[int, int], ...]]]]:
+    """After each length, a label for each candidate that is equal for those not told apart."""
+    races = []
+    for configuration in analysis.configurations:
+        interfaces: dict[str, dict[str, Machine]] = {}
+        for id in analysis.admitted:
+            interfaces.setdefault(digest(configuration.designs[id].ports), {})[id] = configuration.machine(id)
+        for machines in interfaces.values():
+            environment = configuration.environment(next(iter(machines)))
+            races.append(_Race(machines, environment, runs, max(lengths)))
+    for cycles in sorted(lengths):
+        labels = [(number, race.labels_after(cycles)) for number, race in enumerate(races)]
+        yield cycles, {id: tuple((n, of[id]) for n, of in labels if id in of) for id in analysis.admitted}
+
+
+class _Race:
+    """Machines with the same ports, run side by side. One that stands alone needs to run no further."""
+
+    def __init__(
+        self, machines: Mapping[str, Machine], environment: Environment, runs: int, most: int
+    ) -> None:
+        distinct = {id(machine): machine for machine in machines.values()}
+        pace = Pace.of(distinct.values())
+        self._steps_a_cycle = 1 if pace.by_cycle or not environment.clocks else 2
+        self._opening = environment.reset_cycles if environment.resets else 0
+        steps = self._steps(most) if len(distinct) > 1 else 0
+        stimulus = Stimulus.random(environment, pace, steps, runs)
+        self._keys = {name: id(machine) for name, machine in machines.items()}
+        self._machines = distinct
+        self._runs = {key: run(machine, stimulus) for key, machine in distinct.items()}
+        self._classes = [list(distinct)]
+        self._step = 0
+
+    def _steps(self, cycles: int) -> int:
+        return (self._opening + cycles) * self._steps_a_cycle
+
+    def labels_after(self, cycles: int) -> dict[str, int]:
+        for _ in range(self._step, self._steps(cycles)):
+            self._classes = [part for keys in self._classes for part in self._split(keys)]
+        self._step = self._steps(cycles)
+        home = {key: number for number, keys in enumerate(self._classes) for key in keys}
+        return {name: home[key] for name, key in self._keys.items()}
+
+    def _split(self, keys: list[int]) -> list[list[int]]:
+        if len(keys) == 1:
+            return [keys]
+        parts: dict[tuple[int, ...], list[int]] = {}
+        for key in keys:
+            parts.setdefault(view(self._machines[key], next(self._runs[key])), []).append(key)
+        return list(parts.values())
