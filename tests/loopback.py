@@ -140,7 +140,8 @@ def gemini_response(say, model):
     stop = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}[say.stop]
     body = {"candidates": [{"content": content, "finishReason": stop, "index": 0}], "modelVersion": model}
     if say.tokens:
-        counts = {"promptTokenCount": say.tokens[0], "candidatesTokenCount": say.tokens[1]}
+        counts = {"promptTokenCount": say.tokens[0], "candidatesTokenCount": say.tokens[1] // 2}
+        counts["thoughtsTokenCount"] = say.tokens[1] - counts["candidatesTokenCount"]
         body["usageMetadata"] = counts | {"totalTokenCount": sum(say.tokens)}
     return body
 

@@ -7,6 +7,6 @@ def keys_and_short_waits(monkeypatch, tmp_path):
     for name, key in KEYS.items():
         monkeypatch.setenv(name, key)
     monkeypatch.delenv("GEMINI_API_KEY", raising=False)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("NOTB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("notb.generate.client.FIRST_WAIT", 0.001)
     monkeypatch.chdir(tmp_path)

@@ -8,13 +8,13 @@ Each answer is a Reply or a Failure:
 
 import asyncio
 import hashlib
+import logging
 import math
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -24,15 +24,14 @@ from notb.generate.budget import Budget
 from notb.generate.panel import Config, Model
 from notb.generate.store import Reply, Store, opened
 
-if TYPE_CHECKING:
-    pass
-
 FIRST_WAIT = 1.0
 LONGEST_WAIT = 120.0
 GIVE_UP_AFTER = 3
 """Requests in a row to one model that ran out of retries."""
 BUDGETED_TOKENS = 32_000
 """The limit on a reply under a budget, unless the user sets one."""
+FRAMING_TOKENS = 200
+"""Room for what a provider puts around the prompt."""
 
 
 class Request(Struct, frozen=True):
@@ -101,10 +100,8 @@ class Client:
             return 0
         from notb.generate.provider import cost
 
-        framing = 200
-        bound = cost(
-            request.model, len(request.prompt.encode()) + framing, self.max_tokens(request.model) or 0
-        )
+        input_tokens = len(request.prompt.encode()) + FRAMING_TOKENS
+        bound = cost(request.model, input_tokens, self.max_tokens(request.model) or 0)
         if bound is None:
             raise NotbError(
                 f"--max-cost needs the price of {request.model.name}, which is not known. Give it in "
@@ -130,13 +127,15 @@ class _Sending:
         self._record = record
         self._bounds = {request: client.bound(request) for request in requests}
         models = dict.fromkeys(request.model for request in requests)
-        self._connections: dict[Model, Connection] = {model: Connection(model) for model in models}
+        self._connections = {model: Connection(model) for model in models}
         self._limits: dict[tuple[str, str | None], int] = {}
         for model in sorted(models, key=lambda model: -(model.concurrency or math.inf)):
             self._limits[model.provider, model.base_url] = model.concurrency or client.config.concurrency
         self._slots = {server: asyncio.Semaphore(limit) for server, limit in self._limits.items()}
         self._budget = Budget(client.money)
         self._failures: Counter[str] = Counter()
+        self._stopping = asyncio.Event()
+        self._under_way = 0
 
     async def run(self) -> None:
         async with AsyncExitStack() as stack:
@@ -144,10 +143,25 @@ class _Sending:
                 await stack.enter_async_context(connection.api)
             with self._client.store.receiving(min(sum(self._limits.values()), len(self._bounds))):
                 try:
-                    await self._start_all()
+                    await self._send_all()
                 except ExceptionGroup as group:
                     raise group.exceptions[0] from None
         self._client.money = self._budget.left
+
+    async def _send_all(self) -> None:
+        """asyncio turns the first Ctrl-C into a cancellation. Requests under way are paid for, so wait."""
+        sending = asyncio.create_task(self._start_all())
+        try:
+            await asyncio.shield(sending)
+        except asyncio.CancelledError:
+            self._stopping.set()
+            if self._under_way and not sending.cancelling():
+                logging.getLogger(__name__).warning(
+                    "\nWaiting for the replies under way (%d), to save them. Ctrl-C again abandons them.",
+                    self._under_way,
+                )
+            await sending
+            raise
 
     async def _start_all(self) -> None:
         """Money is set aside in the order of the requests, so a fast provider cannot take it all."""
@@ -173,7 +187,7 @@ class _Sending:
 
         client, name = self._client, request.model.name
         attempt = 0
-        while not client.store.error and name not in client.given_up:
+        while not (client.store.error or self._stopping.is_set() or name in client.given_up):
             try:
                 reply = await self._send(request, bound)
             except RequestError as error:
@@ -183,21 +197,26 @@ class _Sending:
                     if error.hopeless or self._failures[name] >= GIVE_UP_AFTER:
                         client.given_up[name] = str(error)
                     return Failure(str(error)), bound if paid_for else 0
-                await asyncio.sleep(_wait(attempt, error.retry_after))
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._stopping.wait(), _wait(attempt, error.retry_after))
                 attempt += 1
             else:
                 self._failures[name] = 0
                 return reply, 0 if reply.cost is None else bound - reply.cost
-        return Failure(client.given_up.get(name, "not asked, since replies cannot be saved")), bound
+        return Failure(client.given_up.get(name, "not asked, since sampling was stopped")), bound
 
     async def _send(self, request: Request, bound: float) -> Reply:
-        reply = await self._connections[request.model].send(
-            request.prompt,
-            request=request.digest,
-            key=request.key,
-            max_tokens=self._client.max_tokens(request.model),
-            timeout=self._client.config.request_timeout,
-        )
+        self._under_way += 1
+        try:
+            reply = await self._connections[request.model].send(
+                request.prompt,
+                request=request.digest,
+                key=request.key,
+                max_tokens=self._client.max_tokens(request.model),
+                timeout=self._client.config.request_timeout,
+            )
+        finally:
+            self._under_way -= 1
         reply.cost_bound = bound or None
         return reply
 

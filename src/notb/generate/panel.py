@@ -48,7 +48,7 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     price: Price | None = None
 
     def __post_init__(self) -> None:
-        if self.provider not in KEY_VARIABLES or not self.served_name:
+        if self.provider not in KEY_VARIABLES or not self.served_name or not self.name.isprintable():
             raise NotbError(
                 f"cannot read the model {self.name!r}. Write PROVIDER:NAME, "
                 f"where PROVIDER is one of {', '.join(KEY_VARIABLES)}."
@@ -85,7 +85,7 @@ def _is_plain_url(url: str) -> bool:
         valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
-    return valid and "@" not in parts.netloc and not parts.query
+    return valid and url.isprintable() and "@" not in parts.netloc and not parts.query
 
 
 class Config(Struct, kw_only=True, forbid_unknown_fields=True):

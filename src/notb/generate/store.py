@@ -67,9 +67,6 @@ class Store:
         try:
             self._reserve.write_bytes(b" " * (at_once << 19))  # half a megabyte is about 128,000 tokens
             yield
-        except OSError as error:
-            error.filename = error.filename or str(self._path)
-            raise
         finally:
             if not self._reserve_used:
                 self._reserve.unlink(missing_ok=True)
@@ -105,4 +102,8 @@ class Store:
 @contextmanager
 def opened(folder: Path) -> Iterator[Store]:
     with locked(folder):
-        yield Store(folder)
+        try:
+            yield Store(folder)
+        except OSError as error:
+            error.filename = error.filename or str(folder)  # a failed write names no file
+            raise

@@ -1,0 +1,109 @@
+"""K samples from each model for each specification, as candidates."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from notb.errors import Refusal
+from notb.generate.adaptive import to_ask
+from notb.generate.client import Answer, Client, Failure, Listener, Request
+from notb.generate.families import families_named
+from notb.generate.panel import Model
+from notb.generate.prompt import TEMPLATE, render
+from notb.generate.specs import VERILOG, Spec
+from notb.generate.store import Reply
+from notb.options import Options
+from notb.pool.candidate import Candidate
+from notb.pool.replies import extract, with_library
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """One request, and what came of it."""
+
+    model: Model
+    answer: Answer
+    candidate: Candidate
+
+
+class Sampler:
+    def __init__(self, specs: Sequence[Spec], models: Sequence[Model], template: str = TEMPLATE) -> None:
+        self.specs = specs
+        self.models = models
+        self.drawn: dict[str, list[Drawn]] = {spec.task: [] for spec in specs}
+        self._prompts = {spec.task: render(spec, template) for spec in specs}
+        self._labels = _labels(models)
+
+    def candidates(self, spec: Spec) -> list[Candidate]:
+        return sorted((drawn.candidate for drawn in self.drawn[spec.task]), key=lambda each: each.id)
+
+    def sample(self, client: Client, on_answer: Listener) -> None:
+        rounds = range(client.config.samples)
+        wanted = [(spec, model) for spec in self.specs for _ in rounds for model in self.models]
+        self._draw(client, wanted, on_answer)
+
+    def sample_adaptively(self, client: Client, on_answer: Listener, options: Options) -> None:
+        """In rounds of one sample from each model, until a task's families agree."""
+        from notb.engine.session import Session  # slow to import, and only this needs it
+
+        wanted = [(spec, model) for spec in self.specs for model in self.models]
+        self._draw(client, wanted, on_answer)
+        with Session(options) as session:
+            for _ in range(client.config.samples - 1):
+                unsettled = {spec.task: spec for spec, _ in wanted}.values()
+                live = [model for model in self.models if model.name not in client.given_up]
+                wanted = []
+                for spec in unsettled:
+                    result = session.triage(self.candidates(spec), spec.applied_to(options), spec.task)
+                    families = to_ask({model.family for model in live}, result)
+                    wanted += [(spec, model) for model in live if model.family in families]
+                self._draw(client, wanted, on_answer)
+
+    def _draw(self, client: Client, wanted: list[tuple[Spec, Model]], on_answer: Listener) -> None:
+        counts = Counter((task, each.model) for task, drawn in self.drawn.items() for each in drawn)
+        requests, numbers = [], []
+        for spec, model in wanted:
+            counts[spec.task, model] += 1
+            numbers.append(counts[spec.task, model])
+            requests.append(Request(f"{spec.task}/{numbers[-1]}", model, self._prompts[spec.task]))
+        answers = client.ask(requests, on_answer)
+        for (spec, model), number, answer in zip(wanted, numbers, answers, strict=True):
+            candidate = _candidate(f"{self._labels[model]}-{number}", _family(model, answer), spec, answer)
+            self.drawn[spec.task].append(Drawn(model, answer, candidate))
+
+
+def _labels(models: Sequence[Model]) -> dict[Model, str]:
+    """A short name for each model that is safe as a file name, and unlike the others."""
+    names = [re.sub(r"[^a-z0-9.]+", "-", model.served_name.rpartition("/")[2].lower()) for model in models]
+    names = [name[:60].strip(".-") or "model" for name in names]
+    return {
+        model: name if names.count(name) == 1 else f"{name}_{index}"
+        for index, (model, name) in enumerate(zip(models, names, strict=True), 1)
+    }
+
+
+def _family(model: Model, answer: Answer) -> str:
+    """A server that answers with another family's model must not count as one more opinion."""
+    reported = families_named(answer.reported_model or "") if isinstance(answer, Reply) else []
+    if len(reported) == 1 and families_named(model.served_name) == [model.family]:
+        return reported[0]
+    return model.family
+
+
+def _candidate(name: str, family: str, spec: Spec, answer: Answer) -> Candidate:
+    try:
+        return Candidate(id=f"{family}/{name}", family=family, code=_code(spec, answer))
+    except Refusal as refusal:
+        return Candidate(id=f"{family}/{name}", family=family, problem=refusal.reason)
+
+
+def _code(spec: Spec, answer: Answer) -> str:
+    if isinstance(answer, Failure):
+        raise Refusal("invalid", f"no reply: {answer.reason}")
+    if answer.stop == "length":  # even a whole module in it may be a draft, or only a part
+        raise Refusal("invalid", "the reply was cut off at the token limit")
+    if answer.stop == "content_filter":
+        raise Refusal("invalid", "the model or its provider refused")
+    library = [text for name, text in spec.context.items() if name.lower().endswith(VERILOG)]
+    return with_library(extract(answer.text, spec.top), library)

@@ -1,0 +1,102 @@
+"""What sampling used, and what went wrong."""
+
+from collections import Counter
+from typing import Literal
+
+from msgspec import Struct
+
+from notb.generate.client import Failure
+from notb.generate.panel import Model
+from notb.generate.sampler import Drawn, Sampler
+from notb.generate.store import Reply
+
+
+class Usage(Struct, kw_only=True):
+    """A total is None when any reply's share of it is unknown."""
+
+    model: str
+    family: str
+    reported_models: list[str]
+    requests: int
+    replies: int
+    with_code: int
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+
+
+class Summary(Struct, kw_only=True):
+    format: Literal[1] = 1
+    tasks: int
+    requests: int
+    reused: int
+    """Replies that an earlier run had saved."""
+    missing: int
+    """Requests with no reply."""
+    spared: int
+    """Requests that adaptive sampling did not need."""
+    cost: float | None
+    models: list[Usage]
+    warnings: list[str]
+
+
+def summarise(sampler: Sampler, samples: int, received: int) -> Summary:
+    everything = [each for drawn in sampler.drawn.values() for each in drawn]
+    by_model = {model: [each for each in everything if each.model == model] for model in sampler.models}
+    usages = [_usage(model, drawn) for model, drawn in by_model.items()]
+    replies = sum(usage.replies for usage in usages)
+    costs = [usage.cost for usage in usages if usage.cost is not None]
+    return Summary(
+        tasks=len(sampler.specs),
+        requests=len(everything),
+        reused=replies - received,
+        missing=len(everything) - replies,
+        spared=len(sampler.specs) * len(sampler.models) * samples - len(everything),
+        cost=sum(costs) if len(costs) == len(usages) else None,
+        models=usages,
+        warnings=[warning for model, drawn in by_model.items() for warning in _warnings(model, drawn)],
+    )
+
+
+def _usage(model: Model, drawn: list[Drawn]) -> Usage:
+    replies = [each.answer for each in drawn if isinstance(each.answer, Reply)]
+    totals = {}
+    for name in ("input_tokens", "output_tokens", "cost"):
+        shares = [getattr(reply, name) for reply in replies]
+        totals[name] = None if None in shares else sum(shares)
+    return Usage(
+        model=model.name,
+        family=model.family,
+        reported_models=sorted({reply.reported_model for reply in replies if reply.reported_model}),
+        requests=len(drawn),
+        replies=len(replies),
+        with_code=sum(not each.candidate.problem for each in drawn),
+        **totals,
+    )
+
+
+def _warnings(model: Model, drawn: list[Drawn]) -> list[str]:
+    troubles = Counter(trouble for each in drawn if (trouble := _trouble(each)))
+    warnings = [f"{count} of {len(drawn)} {trouble}" for trouble, count in troubles.most_common(5)]
+    if model.provider == "compatible" and model.temperature is None and _repeats_itself(drawn):
+        warnings.append("its samples are all the same text. If its server is greedy, set a temperature")
+    return [f"{model.name}: {warning}" for warning in warnings]
+
+
+def _repeats_itself(drawn: list[Drawn]) -> bool:
+    replies = [each.answer for each in drawn if isinstance(each.answer, Reply)]
+    texts = {(reply.key.rpartition("/")[0], reply.text) for reply in replies}
+    return len(texts) == len(dict(texts)) <= len(replies) / 3
+
+
+def _trouble(drawn: Drawn) -> str | None:
+    answer = drawn.answer
+    if isinstance(answer, Failure):
+        return f"requests got no reply ({answer.reason})"
+    if drawn.candidate.family != drawn.model.family:
+        return f"replies came from {answer.reported_model}, and count for {drawn.candidate.family}"
+    if answer.stop == "length":
+        return "replies were cut off at the token limit (see --max-tokens)"
+    if answer.stop == "content_filter":
+        return "requests were refused"
+    return None
