@@ -1,6 +1,7 @@
 """The three operations, as Python functions."""
 
 import contextlib
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 from notb.engine import store
+from notb.engine.analysis import Analysis
 from notb.engine.batch import on_this_machine, run_batch
 from notb.engine.entries import entries_of
 from notb.engine.session import Session
@@ -38,15 +40,28 @@ def triage(
         folder = Path(pool)
         candidates = read_folder(folder, options.top)
     name = task or (folder.resolve().name if folder else "pool")
-    with locked(Path(out)) if out else contextlib.nullcontext():
-        with Session(options) as session:
-            result, _ = session.examine(entries_of(candidates, options), options, name)
+    with locked(Path(out)) if out else contextlib.nullcontext(), Session(options) as session:
+        result, analysis = session.examine(entries_of(candidates, options), options, name)
         result.warnings += warnings
         if folder:
             _check_folder(folder, result, options)
+        _explain(result, analysis, out)
         if out:
+            store.save_sources(Path(out), name, analysis.entries, options)
             store.save_triage(Path(out), result, candidates, options)
     return result
+
+
+def _explain(outcome: Result | Comparison, analysis: Analysis, out: StrPath | None) -> None:
+    from notb.explain.differences import explain, rivals_of
+
+    start, rivals = time.monotonic(), rivals_of(outcome)
+    explain(analysis, rivals)
+    outcome.seconds = round(outcome.seconds + time.monotonic() - start, 3)
+    if out:
+        from notb.explain.exports import save_witnesses
+
+        save_witnesses(Path(out), analysis, rivals)
 
 
 def _check_folder(folder: Path, result: Result, options: Options) -> None:
@@ -61,14 +76,28 @@ def _check_folder(folder: Path, result: Result, options: Options) -> None:
         result.warnings.append(f"ignored, as they are in no family's folder: {', '.join(names)}")
 
 
-def equiv(a: StrPath | Candidate, b: StrPath | Candidate, options: Options | None = None) -> Comparison:
-    """Proves two designs equivalent, or shows a difference. Each is a file, a folder or a Candidate."""
+def equiv(
+    a: StrPath | Candidate,
+    b: StrPath | Candidate,
+    options: Options | None = None,
+    *,
+    out: StrPath | None = None,
+) -> Comparison:
+    """Proves two designs equivalent, or shows a difference. Each is a file, a folder or a Candidate.
+
+    `out` saves the verdict, and a difference as a waveform and a testbench.
+    """
     options = options or Options()
     left, right = _design(a, "a", options), _design(b, "b", options)
     if left.id == right.id:
         right = structs.replace(right, id=f"{right.id} (second)")
-    with Session(options) as session:
-        return session.compare(left, right, options)[0]
+    with locked(Path(out)) if out else contextlib.nullcontext(), Session(options) as session:
+        comparison, analysis = session.compare(left, right, options)
+        _explain(comparison, analysis, out)
+        if out:
+            store.save_sources(Path(out), store.EQUIV, analysis.entries, options)
+            store.save_comparison(Path(out), comparison, [left, right])
+    return comparison
 
 
 def _design(design: StrPath | Candidate, family: str, options: Options) -> Candidate:

@@ -14,13 +14,17 @@ class Port(Struct, frozen=True, order=True):
     width: int
 
 
-class Step(Struct, kw_only=True):
+class Step(Struct, kw_only=True, omit_defaults=True):
     """A stretch of time in which no input changes. Values are binary, high bit first."""
 
     cycle: int
     inputs: dict[str, str]
     compared: bool
     """False during the reset that starts every run."""
+    outputs: dict[str, list[str]] = {}
+    """What each design shows; x during that reset. A batch leaves this out, and `apart` too."""
+    apart: list[str] = []
+    """The outputs that differ while they are compared."""
 
 
 class Witness(Struct, kw_only=True):
@@ -32,6 +36,12 @@ class Witness(Struct, kw_only=True):
     values: tuple[str, str]
     parameters: dict[str, str] = {}
     """The configuration, when parameters were set."""
+    regular_clock: str | None = None
+    """The clock, if it is low in every second step, and those steps tell the whole story."""
+    shortest: bool = False
+    """It is proven that no shorter run shows a difference of this kind."""
+    unknown: bool = False
+    """Wherever the two values differ, one of them is X."""
 
 
 class Difference(Struct, kw_only=True):

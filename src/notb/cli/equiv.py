@@ -13,13 +13,19 @@ if TYPE_CHECKING:
 @click.command("equiv", short_help="Prove two designs equivalent, or show a difference.")
 @click.argument("a", type=click.Path(path_type=Path))
 @click.argument("b", type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Save the verdict here, and a difference as a VCD file and a testbench.",
+)
 @json_flag
 @design_options
-def command(a: Path, b: Path, as_json: bool, options: "Options") -> None:
+def command(a: Path, b: Path, out: Path | None, as_json: bool, options: "Options") -> None:
     """Prove the designs A and B equivalent, or show inputs on which they differ.
 
     Exits with 0 if equivalent, 1 if different, 2 if a design is excluded, and 3 if undecided.
     """
     from notb.cli._show import finish
 
-    finish(notb.equiv(a, b, options), as_json)
+    finish(notb.equiv(a, b, options, out=out), as_json)

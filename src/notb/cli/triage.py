@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Save the result and the selected design here.",
+    help="Save the result, the selected design and the witnesses here.",
 )
 @json_flag
 @pool_options

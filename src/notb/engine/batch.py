@@ -113,6 +113,11 @@ def run_batch(
         except NotbError as error:
             raise NotbError(f"task {task}: {error}") from None
 
+    def begun(task: str) -> Work:
+        found = work(task)
+        store.save_sources(out, *found)
+        return found
+
     path = out / store.RESULTS
     with locked(out):
         finished = store.finished_tasks(path)
@@ -123,7 +128,7 @@ def run_batch(
             store.save_pools(out, pools)
         done = len(pools) - len(todo)
         on_progress(done, len(pools))
-        with contextlib.closing(runner(map(work, todo))) as results:
+        with contextlib.closing(runner(map(begun, todo))) as results:
             for result in results:
                 append_row(path, result)
                 done += 1

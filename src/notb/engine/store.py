@@ -7,15 +7,19 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from notb.engine.cache import digest
+from notb.engine.entries import Entry
 from notb.errors import NotbError
 from notb.files import drop_torn_row, replacing, scan_rows, to_json, write_file
-from notb.frontend.source import assemble
+from notb.frontend.source import Source, assemble
 from notb.options import Options
 from notb.pool.candidate import Candidate
 from notb.pool.rows import Pools, Sample
-from notb.results import Result
+from notb.results import Comparison, Result
 
 RESULT, RESULTS, CANDIDATES, SELECTED = "result.json", "results.jsonl", "candidates.jsonl", "selected.sv"
+EQUIV = "equiv"
+"""The task under which the two designs of a comparison are stored."""
 
 
 class _Row(Struct):
@@ -23,6 +27,36 @@ class _Row(Struct):
     format: Literal[1]
     decision: str
     fingerprint: str = ""
+
+
+class Sources(Struct, kw_only=True):
+    """A pool's candidates with the files from --include folders pasted in, by id."""
+
+    format: Literal[1] = 1
+    task: str
+    sources: dict[str, Source]
+
+
+def sources_path(folder: Path, task: str) -> Path:
+    return folder / "sources" / f"{digest(task)[:16]}.json"
+
+
+def save_sources(folder: Path, task: str, entries: Sequence[Entry], options: Options) -> None:
+    """So that the folder can be read when the --include folders have changed or gone."""
+    path = sources_path(folder, task)
+    if not options.include:
+        path.unlink(missing_ok=True)
+        return
+    path.parent.mkdir(exist_ok=True)
+    sources = {entry.id: entry.source for entry in entries if isinstance(entry.source, Source)}
+    write_file(path, msgspec.json.encode(Sources(task=task, sources=sources)))
+
+
+def save_comparison(folder: Path, comparison: Comparison, candidates: Sequence[Candidate]) -> None:
+    for name in (RESULT, SELECTED):
+        (folder / name).unlink(missing_ok=True)
+    save_candidates(folder, [(EQUIV, candidates)])
+    write_file(folder / RESULT, to_json(comparison))
 
 
 def save_triage(folder: Path, result: Result, candidates: Sequence[Candidate], options: Options) -> None:

@@ -1,0 +1,1 @@
+"""Why designs differ: witnesses, diagnoses, questions for the designer, and reports."""
