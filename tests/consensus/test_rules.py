@@ -27,6 +27,10 @@ def test_every_family_weighs_the_same():
     assert vote_share(*pool("aaab", "a", "bc")) == pytest.approx((0.75 + 1) / 3)
 
 
+def test_excluded_answers_abstain():
+    assert vote_share(*pool("a---", "aab-", "----")) == pytest.approx((1 + 2 / 3) / 2)
+
+
 def test_a_share_that_is_met_exactly_accepts():
     made = decision(Rule(min_families=2, min_share=0.7), "aaaab", "aaabc")
     assert made == (

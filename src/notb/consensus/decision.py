@@ -22,7 +22,7 @@ def rank(clusters: Iterable[Cluster]) -> list[Cluster]:
 def decide(
     ranked: Sequence[Cluster], undecided: Sequence[tuple[str, str]], rule: Rule, families: Mapping[str, str]
 ) -> Decision:
-    """`families` has the family of every candidate, the excluded ones too."""
+    """`families` has the family of each candidate, by id."""
     if not ranked:
         return Decision(False, False, "no candidate could be compared")
     found = _finding(ranked)

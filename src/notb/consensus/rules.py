@@ -9,6 +9,7 @@ from notb.results import Cluster
 from notb.rule import Calibration, Rule
 
 CALIBRATED = Rule(min_families=2, min_share=0.7)
+"""Chosen by the cross-validation in benchmarks/rule_study.py."""
 
 
 def rule_of(options: Options) -> Rule:
@@ -22,17 +23,20 @@ def rule_name(options: Options) -> str:
 
 
 def meets(rule: Rule, ranked: Sequence[Cluster], families: Mapping[str, str]) -> bool:
-    """`families` has the family of every candidate, the excluded ones too."""
+    """`families` has the family of each candidate, by id."""
     if not ranked or len(ranked[0].families) < rule.min_families:
         return False
     return not rule.min_share or vote_share(ranked, families) >= rule.min_share
 
 
 def vote_share(ranked: Sequence[Cluster], families: Mapping[str, str]) -> float:
-    """The dominant cluster's part of the vote. Each family has one, split evenly among its answers."""
+    """The dominant cluster's part of the vote. Each family has one, split evenly among its answers.
+
+    An excluded answer abstains, and so does a family that has no other.
+    """
     if not ranked:
         return 0
-    answers = Counter(families.values())
+    answers = Counter(families[id] for cluster in ranked for id in cluster.members)
     return float(sum(Fraction(1, answers[families[id]]) for id in ranked[0].members) / len(answers))
 
 
