@@ -8,29 +8,23 @@ module fifo (
     output logic       full,
     output logic       empty
 );
-  logic [7:0] buffer[4];
-  logic [1:0] first, free;
-  logic wrote_last;
-
-  assign full  = first == free && wrote_last;
-  assign empty = first == free && !wrote_last;
-  assign dout  = empty ? 8'h00 : buffer[first];
+  // The oldest byte sits in dout itself, and the other waits behind it.
+  logic [7:0] waiting;
 
   always_ff @(posedge clk) begin
     if (rst) begin
-      first <= 0;
-      free <= 0;
-      wrote_last <= 0;
+      {dout, waiting, full, empty} <= {16'd0, 1'b0, 1'b1};
+    end else if (empty) begin
+      if (push) {dout, empty} <= {din, 1'b0};
+    end else if (full) begin
+      if (pop) {dout, full} <= {waiting, 1'b0};
     end else begin
-      if (push && !full) begin
-        buffer[free] <= din;
-        free <= free + 1;
-        wrote_last <= 1;
-      end
-      if (pop && !empty) begin
-        first <= first + 1;
-        wrote_last <= 0;
-      end
+      case ({push, pop})
+        2'b10:   {waiting, full} <= {din, 1'b1};
+        2'b01:   {dout, empty} <= {8'd0, 1'b1};
+        2'b11:   dout <= din;
+        default: ;
+      endcase
     end
   end
 endmodule

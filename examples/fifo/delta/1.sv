@@ -8,27 +8,27 @@ module fifo (
     output logic       full,
     output logic       empty
 );
-  logic [7:0] slots[4];
-  logic [1:0] head, tail;
-  logic [2:0] count;
+  logic [7:0] slots[2];
+  logic [1:0] count;
+  logic head, tail;
 
   wire reading = pop && !empty;
   wire writing = push && (!full || pop);
 
-  assign full  = count == 3'd4;
-  assign empty = count == 3'd0;
+  assign full  = count == 2'd2;
+  assign empty = count == 2'd0;
   assign dout  = empty ? 8'd0 : slots[head];
 
   always_ff @(posedge clk) begin
     if (rst) begin
-      head  <= 2'd0;
-      tail  <= 2'd0;
-      count <= 3'd0;
+      head  <= 1'b0;
+      tail  <= 1'b0;
+      count <= 2'd0;
     end else begin
       if (writing) slots[tail] <= din;
-      head  <= head + 2'(reading);
-      tail  <= tail + 2'(writing);
-      count <= count + 3'(writing) - 3'(reading);
+      head  <= head ^ reading;
+      tail  <= tail ^ writing;
+      count <= count + 2'(writing) - 2'(reading);
     end
   end
 endmodule

@@ -8,25 +8,20 @@ module fifo (
     output logic       full,
     output logic       empty
 );
-  logic [7:0] data[4];
-  logic [1:0] oldest;
-  logic [2:0] level;
+  // Bytes shift in, and the level says where the oldest is.
+  logic [7:0] newer, older;
+  logic [1:0] level;
 
-  wire put = push && (level < 4 || pop);
+  wire put = push && (level < 2 || pop);
   wire get = pop && level > 0;
-  wire [1:0] vacant = oldest + level[1:0];
 
-  assign full  = level[2];
+  assign full  = level[1];
   assign empty = level == 0;
-  assign dout  = empty ? 8'd0 : data[oldest];
+  assign dout  = full ? older : empty ? 8'd0 : newer;
 
   always_ff @(posedge clk) begin
-    if (put) data[vacant] <= din;
-    if (get) oldest <= oldest + 1;
-    if (put != get) level <= put ? level + 1 : level - 1;
-    if (rst) begin
-      oldest <= 0;
-      level  <= 0;
-    end
+    if (put) {older, newer} <= {newer, din};
+    if (put != get) level <= put ? level + 2'd1 : level - 2'd1;
+    if (rst) level <= 0;
   end
 endmodule
