@@ -152,14 +152,30 @@ def test_answers_may_use_the_context_without_repeating_it():
     assert "localparam ONE" in server.calls[0].prompt
 
 
-def test_adaptive_stops_once_every_family_agrees():
+def test_adaptive_asks_only_the_dissenter_again_and_stops_once_it_agrees():
     def late(call):
         return reply("a") if call.protocol == "chat" and not call.number else agree(call)
 
     with Provider(late) as server:
         for _ in range(2):
             result = json.loads(notb(server, "run", "--adaptive", "--json").stdout)
-            assert (result["model_count"], len(server.calls)) == (4, 8)
+            assert (result["model_count"], len(server.calls)) == (4, 5)
+
+
+def test_a_dissenter_cannot_win_by_being_asked_more_often():
+    with Provider(lambda call: reply("a") if call.protocol == "chat" else agree(call)) as server:
+        result = json.loads(notb(server, "run", "--adaptive", "--json").stdout)
+    assert [len(cluster["members"]) for cluster in result["clusters"]] == [9, 5]
+    assert (result["decision"], result["model_count"]) == ("accept", 3)
+
+
+def test_a_task_that_cannot_be_triaged_does_not_stop_adaptive_sampling():
+    Path("t.jsonl").write_text('{"task": "a", "prompt": "p", "assume": "no_such_port"}')
+    with Provider(agree) as server:
+        assert notb(server, "generate", "-k2", "--adaptive", source="t.jsonl").exit_code == 0
+        outcome = notb(server, "run", "-k2", "--adaptive", source="t.jsonl")
+    assert (outcome.exit_code, len(server.calls)) == (2, 8)
+    assert "no_such_port" in outcome.stderr
 
 
 def test_adaptive_does_not_wait_for_a_model_that_was_given_up():

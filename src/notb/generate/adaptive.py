@@ -1,9 +1,21 @@
-"""When adaptive sampling stops."""
+"""Whom adaptive sampling asks next."""
+
+from collections.abc import Sequence
 
 from notb.results import Result
 
 
-def to_ask(families: set[str], result: Result) -> set[str]:
-    """The families of the next round. None, once the dominant cluster holds them all."""
-    settled = result.decision == "accept" and families <= set(result.clusters[0].families)
-    return set() if settled else families
+def to_ask(panel: Sequence[str], result: Result) -> set[str]:
+    """The families of the next round, from the result so far. `panel` has the family of each model.
+
+    None is asked once an accepted cluster holds them all. The families in the dominant cluster sit out a
+    round when the others' answers could not make another cluster as large.
+    """
+    if not result.clusters:
+        return set(panel)
+    dominant, *rivals = result.clusters
+    outside = [family for family in panel if family not in dominant.families]
+    if not outside:
+        return set() if result.decision == "accept" else set(panel)
+    lead = len(dominant.members) - (len(rivals[0].members) if rivals else 0)
+    return set(outside if lead > len(outside) else panel)

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from notb.errors import Refusal
+from notb.engine.session import Session
+from notb.errors import NotbError, Refusal
 from notb.generate.adaptive import to_ask
 from notb.generate.client import Answer, Client, Failure, Listener, Request
 from notb.generate.families import families_named
@@ -44,21 +45,30 @@ class Sampler:
         self._draw(client, wanted, on_answer)
 
     def sample_adaptively(self, client: Client, on_answer: Listener, options: Options) -> None:
-        """In rounds of one sample from each model, until a task's families agree."""
-        from notb.engine.session import Session  # slow to import, and only this needs it
-
+        """In rounds of at most one sample from each model, until a task's families agree."""
         wanted = [(spec, model) for spec in self.specs for model in self.models]
-        self._draw(client, wanted, on_answer)
         with Session(options) as session:
-            for _ in range(client.config.samples - 1):
-                unsettled = {spec.task: spec for spec, _ in wanted}.values()
-                live = [model for model in self.models if model.name not in client.given_up]
-                wanted = []
-                for spec in unsettled:
-                    result = session.triage(self.candidates(spec), spec.applied_to(options), spec.task)
-                    families = to_ask({model.family for model in live}, result)
-                    wanted += [(spec, model) for model in live if model.family in families]
+            while wanted:
                 self._draw(client, wanted, on_answer)
+                unsettled = {spec.task: spec for spec, _ in wanted}.values()
+                wanted = [
+                    (spec, model)
+                    for spec in unsettled
+                    for model in self._next_round(spec, client, session, options)
+                ]
+
+    def _next_round(self, spec: Spec, client: Client, session: Session, options: Options) -> list[Model]:
+        counts = Counter(drawn.model for drawn in self.drawn[spec.task])
+        live = [model for model in self.models if model.name not in client.given_up]
+        left = [model for model in live if counts[model] < client.config.samples]
+        if not left:
+            return []
+        try:
+            result = session.triage(self.candidates(spec), spec.applied_to(options), spec.task)
+        except NotbError:  # a setting may name a port that no answer has yet; the last triage reports it
+            return left
+        families = to_ask([model.family for model in live], result)
+        return [model for model in left if model.family in families]
 
     def _draw(self, client: Client, wanted: list[tuple[Spec, Model]], on_answer: Listener) -> None:
         counts = Counter((task, each.model) for task, drawn in self.drawn.items() for each in drawn)
