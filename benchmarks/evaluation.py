@@ -36,7 +36,7 @@ BENCHMARKS = {"VerilogEval": "verilogeval", "RTLLM": "rtllm", "CVDP": "cvdp"}
 CLEAN_CVDP = "CVDP without gpt-5.5"
 """Those answers, the only ones of the family `openai`, had seen the testbench's verdict."""
 CYCLES = (1, 10, 100, 1000)
-PAPER = [("≥ 1", "63%", ""), ("≥ 2", "85.3%", ""), ("≥ 3", "87%", "33%"), ("≥ 4", "94.7%", "27%")]
+PAPER = ("63%", "85.3%", "87% at 33%", "94.7% at 27%")
 
 
 class Pool(NamedTuple):
@@ -67,9 +67,8 @@ def point(score: Score) -> str:
 
 def headline(evaluations: Mapping[str, Evaluation]) -> Table:
     rows = [
-        [f"families {name}", *(point(e.thresholds[index]) for e in evaluations.values())]
-        + [f"{precision} at {coverage}" if coverage else precision]
-        for index, (name, precision, coverage) in enumerate(PAPER)
+        [f"families ≥ {index + 1}", *(point(e.thresholds[index]) for e in evaluations.values()), paper]
+        for index, paper in enumerate(PAPER)
     ]
     rows.append(["calibrated", *(point(e.rules[0]) for e in evaluations.values()), ""])
     return Table("", ["rule", *evaluations, "the paper"], rows)

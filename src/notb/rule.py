@@ -19,6 +19,11 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return f"{families} and {self.min_share * 100:g}% of the vote" if self.min_share else families
 
 
+def bound_text(bound: float) -> str:
+    """Rounded down, so that it never claims more than was shown."""
+    return f"{int(bound * 1000) / 10}%"
+
+
 class Calibration(Struct, frozen=True, kw_only=True):
     """What `notb calibrate` stores."""
 
@@ -41,6 +46,6 @@ class Calibration(Struct, frozen=True, kw_only=True):
     def evidence(self) -> str:
         return (
             f"Measured precision: {self.correct / self.accepted:.1%} ({self.correct} of {self.accepted}"
-            f" accepts in {self.tasks} tasks), and at least {self.lower_bound:.1%}"
+            f" accepts in {self.tasks} tasks), and at least {bound_text(self.lower_bound)}"
             f" with {self.confidence * 100:g}% confidence."
         )

@@ -92,6 +92,13 @@ def test_tasks_left_out_come_with_their_reason(notb, stored):
     assert "Left out: broken\\x1b: no [bold]top" in notb("eval", *arguments).stdout
 
 
+def test_rows_with_only_the_required_fields(notb, stored, tmp_path):
+    bare = [(msgspec.structs.replace(made, candidates={}), labels) for made, labels in POOLS]
+    report = json.loads(notb("eval", *stored(*bare), "--json", "--plots", tmp_path).stdout)
+    assert counts(report["thresholds"]) == [(3, 6), (3, 5), (2, 3)]
+    assert report["rules"] == report["leave_one_out"] == report["k_sweep"] == []
+
+
 def test_labels_of_other_tasks_are_an_error(notb, stored):
     done = notb("eval", *stored(POOLS[0], unlabelled=["all"]))
     assert done.exit_code == 2

@@ -31,6 +31,9 @@ def test_labels_from_elsewhere_are_not_overwritten(notb, arguments, jsonl):
     theirs = jsonl("out/labels.jsonl", [{"task": "t", "id": "a", "result": "fail"}])
     assert "did not make" in notb(*arguments({"a": RIGHT})).stderr
     assert rows(theirs) == [{"task": "t", "id": "a", "result": "fail"}]
+    theirs.write_bytes(saved := theirs.read_text().encode("utf-16"))
+    assert "UTF-16" in notb(*arguments({"a": RIGHT})).stderr
+    assert theirs.read_bytes() == saved
 
 
 def results(path):

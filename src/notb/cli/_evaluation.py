@@ -1,5 +1,6 @@
 """What the commands that measure have in common."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,9 +22,19 @@ icarus = click.option(
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="The folder of iverilog and vvp.  [default: from PATH]",
 )
+
+
+def finite(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    """A FloatRange lets NaN through."""
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter(f"{value} is not a finite number.")
+    return value
+
+
 timeout = click.option(
     "--timeout",
     type=click.FloatRange(0, min_open=True),
+    callback=finite,
     default=45,
     show_default=True,
     help="Seconds for each simulation.",

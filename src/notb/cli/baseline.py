@@ -32,6 +32,7 @@ def _spending(function: Callable[..., None]) -> Callable[..., None]:
     cost = click.option(
         "--max-cost",
         type=click.FloatRange(0),
+        callback=shared.finite,
         metavar="USD",
         help="The most that all replies in --out may cost.",
     )

@@ -1,5 +1,6 @@
 """`notb calibrate`"""
 
+import functools
 import sys
 from pathlib import Path
 
@@ -8,16 +9,20 @@ import click
 from notb.cli import _evaluation as shared
 from notb.cli._text import printable
 
-_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
+_share = functools.partial(
+    click.option,
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    callback=shared.finite,
+    default=0.95,
+    show_default=True,
+)
 
 
 @click.command("calibrate")
 @click.argument("results", type=shared.EXISTING)
 @shared.labels
-@click.option(
-    "--target-precision", type=_SHARE, default=0.95, show_default=True, help="The precision to show."
-)
-@click.option("--confidence", type=_SHARE, default=0.95, show_default=True, help="For all rules at once.")
+@_share("--target-precision", help="What the lower confidence bound must reach.")
+@_share("--confidence", help="Of that bound, for all the rules at once.")
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -36,9 +41,8 @@ def command(
     from notb.evaluate.labels import read_passes
     from notb.evaluate.metrics import labelled_cases
     from notb.files import to_json, write_file
+    from notb.rule import bound_text
 
-    if not (0 < target_precision < 1 and 0 < confidence < 1):  # FloatRange lets NaN through
-        raise click.UsageError("--target-precision and --confidence must be numbers between 0 and 1.")
     cases, left_out = labelled_cases(read_results(results), read_passes(labels))
     search = calibrate(cases, target_precision, confidence)
     path = out or (results if results.is_dir() else results.parent) / "calibration.json"
@@ -55,7 +59,7 @@ def command(
                 str(row.rule),
                 f"{row.correct}/{row.accepted}",
                 f"{row.accepted / len(cases):.1%}",
-                f"{row.lower_bound:.1%}",
+                bound_text(row.lower_bound),
             ]
             for row in search.trials
         ]

@@ -10,7 +10,7 @@ from notb.consensus.rules import CALIBRATED
 from notb.evaluate.cases import Case
 from notb.evaluate.metrics import families_of
 from notb.evaluate.stats import lower_bound
-from notb.rule import Calibration, Rule
+from notb.rule import Calibration, Rule, bound_text
 
 _SHARES = (0.5, 0.7, 0.9)
 
@@ -70,10 +70,10 @@ def _trial(rule: Rule, cases: Sequence[Case], risk: float) -> Trial:
 
 
 def _shortfall(trials: Sequence[Trial], tasks: int, target: float, risk: float) -> str:
-    best = max(trial.lower_bound for trial in trials)
+    best = bound_text(max(trial.lower_bound for trial in trials))
     flawless = math.ceil(math.log(risk) / math.log(target))
     opening = (
-        f"The data are too few to show a precision of {target * 100:g}%: the best lower bound is {best:.1%}."
+        f"The data are too few to show a precision of {target * 100:g}%: the best lower bound is {best}."
     )
     needs = [need for trial in trials if (need := _tasks_needed(trial, tasks, target, risk))]
     if needs:

@@ -23,6 +23,8 @@ class Case(NamedTuple):
     """There is a dominant cluster, and every member of it passes."""
 
     def meets(self, rule: Rule) -> bool:
+        if rule.min_share and not self.result.candidates:  # a row with only the fields that are required
+            return False
         return meets(rule, self.result.clusters, self.result.candidates)
 
 

@@ -13,12 +13,12 @@ from notb.errors import NotbError
 from notb.evaluate.cocotb_harness import CocotbHarness
 from notb.evaluate.harness import BrokenHarness, Harness
 from notb.evaluate.icarus import Icarus
-from notb.evaluate.journal import append_whole, digest, write_rows
+from notb.evaluate.journal import append_whole, digest, earlier_rows, write_rows
 from notb.evaluate.labels import Key, Label
 from notb.evaluate.process import Crash, in_parallel
 from notb.evaluate.tasks import TrustedTask
 from notb.evaluate.verilog_harness import VerilogHarness
-from notb.files import drop_torn_row, locked, read_rows
+from notb.files import locked
 from notb.pool.candidate import Candidate
 
 
@@ -123,8 +123,7 @@ class _Run:
 
     def resume(self, work: list[_Job], timeout: float) -> list[_Job]:
         """Keep the labels that still hold, and return the rest of the work."""
-        drop_torn_row(self._path)
-        earlier = list(read_rows(self._path, Label)) if self._path.exists() else []
+        earlier = earlier_rows(self._path, Label)
         if not all(row.fingerprint for row in earlier):
             raise NotbError(
                 f"{self._path} holds labels that `notb label` did not make. Choose another --out."

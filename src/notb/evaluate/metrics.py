@@ -133,7 +133,9 @@ def evaluate(
     scored = [case.result for case in cases]
     families = families_of(scored)
     largest_k = max((len(ids) for r in scored for ids in _cases.samples_by_family(r).values()), default=0)
-    rules = {"calibrated": CALIBRATED} | ({"calibration": calibration.rule} if calibration else {})
+    detailed = all(result.candidates for result in scored)  # votes and ablations need each answer's family
+    rules = {"calibrated": CALIBRATED} if detailed else {}
+    rules |= {"calibration": calibration.rule} if calibration else {}
 
     def ablation(cut: Callable[[Result], Result], most: int, **name: int | str) -> Ablation:
         smaller, _ = join(map(cut, scored), passes)
@@ -153,10 +155,12 @@ def evaluate(
         leave_one_out=[
             ablation(partial(_cases.without_family, family=family), len(families) - 1, without=family)
             for family in families
-            if len(families) > 1
+            if detailed and len(families) > 1
         ],
         k_sweep=[
-            ablation(partial(_cases.first_samples, k=k), len(families), k=k) for k in range(1, largest_k + 1)
+            ablation(partial(_cases.first_samples, k=k), len(families), k=k)
+            for k in range(1, largest_k + 1)
+            if detailed
         ],
         mixed_clusters=[result.task for result in scored if _is_mixed(result, passes)],
         effort=_effort(results),

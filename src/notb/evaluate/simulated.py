@@ -7,8 +7,7 @@ from pathlib import Path
 from notb.consensus.decision import rank
 from notb.consensus.rules import vote_share
 from notb.errors import NotbError
-from notb.evaluate.journal import append_whole, write_rows
-from notb.files import drop_torn_row, read_rows
+from notb.evaluate.journal import append_whole, earlier_rows, write_rows
 from notb.pool.candidate import Candidate
 from notb.results import Cluster, Exclusion, Result
 
@@ -55,11 +54,11 @@ class ResultsFile:
         self._path = folder / "results.jsonl"
         self._lock = threading.Lock()
         folder.mkdir(parents=True, exist_ok=True)
-        drop_torn_row(self._path)
-        rows = list(read_rows(self._path, Result)) if self._path.exists() else []
+        rows = earlier_rows(self._path, Result)
         if any(row.rule != method for row in rows):
             raise NotbError(f"{self._path} holds the results of another method. Choose another --out.")
         self._rows = {row.task: row for row in rows}
+        write_rows(self._path, list(self._rows.values()))  # an editor may have dropped the last line break
 
     def has(self, task: str, fingerprint: str) -> bool:
         return task in self._rows and self._rows[task].fingerprint == fingerprint
