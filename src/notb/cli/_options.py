@@ -68,8 +68,10 @@ _DESIGN_FLAGS = [
         multiple=True,
         help="Let `include and $readmem take files from here. Repeatable.",
     ),
-    _limit("--proof-timeout", 10, "Limit for one proof."),
     _limit("--pool-timeout", 120, "Limit for all the proofs of a pool."),
+]
+_WORK_FLAGS = [
+    _limit("--proof-timeout", 10, "Limit for one proof."),
     _limit("--elaboration-timeout", 30, "Limit for reading one design."),
     click.option(
         "--memory-limit",
@@ -126,22 +128,28 @@ def _with_flags(flags: list[Callable[..., Any]], command: Callable[..., Any]) ->
         from notb.options import Options
         from notb.pool.rows import parse_params
 
-        given["clocks"] = list(given["clocks"]) or None
-        given["resets"] = _resets(given["resets"], given.pop("no_reset"))
-        given["params"] = parse_params(list(given["params"]))
+        if "clocks" in given:
+            given["clocks"] = list(given["clocks"]) or None
+            given["resets"] = _resets(given["resets"], given.pop("no_reset"))
+            given["params"] = parse_params(list(given["params"]))
+            given |= {name: list(given[name]) for name in ("assume", "compare", "include")}
         given["cache"] = not given.pop("no_cache") and (given["cache"] or True)
-        given |= {name: list(given[name]) for name in ("assume", "compare", "include")}
         settings = {name: given.pop(name) for name in Options.__struct_fields__ if name in given}
         return command(options=Options(**settings), **given)
 
     return functools.reduce(lambda wrapped, flag: flag(wrapped), reversed(flags), run)
 
 
+def work_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the limits and the cache, for a command that takes all else from a stored result."""
+    return _with_flags(_WORK_FLAGS, command)
+
+
 def design_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the flags about comparing designs, and passes them as `options`."""
-    return _with_flags(_DESIGN_FLAGS, command)
+    return _with_flags(_DESIGN_FLAGS + _WORK_FLAGS, command)
 
 
 def pool_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """The same, and the flags about deciding on a pool."""
-    return _with_flags(_POOL_FLAGS + _DESIGN_FLAGS, command)
+    return _with_flags(_POOL_FLAGS + _DESIGN_FLAGS + _WORK_FLAGS, command)
