@@ -35,6 +35,8 @@ from notb.results import Result
 BENCHMARKS = {"VerilogEval": "verilogeval", "RTLLM": "rtllm", "CVDP": "cvdp"}
 CLEAN_CVDP = "CVDP without gpt-5.5"
 """Those answers, the only ones of the family `openai`, had seen the testbench's verdict."""
+TIMEOUTS = {"VerilogEval": 45, "RTLLM": 5, "CVDP": 45}
+"""RTLLM's testbenches are short, and many of its answers hang them."""
 CYCLES = (1, 10, 100, 1000)
 PAPER = ("63%", "85.3%", "87% at 33%", "94.7% at 27%")
 
@@ -162,7 +164,8 @@ def agreement(corpus: Path, work: Path, icarus12: Path, icarus13: Path, jobs: in
         progress(f"Labelling {name}")
         data, path = corpus / folder, work / folder / "labels.jsonl"
         tasks, icarus = ("official_rows.jsonl", icarus13) if name == "CVDP" else ("tasks.jsonl", icarus12)
-        label(read_pools(data), read_trusted(data / tasks), path, Icarus.find(icarus), jobs=jobs)
+        pools, trusted = read_pools(data), read_trusted(data / tasks)
+        label(pools, trusted, path, Icarus.find(icarus), timeout=TIMEOUTS[name], jobs=jobs)
         ours, theirs = results_in(path), results_in(data / "labels.jsonl")
         same = [key for key in theirs if ours.get(key) == theirs[key]]
         alike = [key for key in theirs if key in ours and (ours[key] == "pass") == (theirs[key] == "pass")]

@@ -10,7 +10,7 @@ pytestmark = needs_icarus
 
 def test_the_four_results(label):
     codes = {"pass": RIGHT, "fail": WRONG, "compile-error": "module inv(", "timeout": HANGS}
-    assert label(codes, "--timeout", 2) == {name: name for name in codes}
+    assert label(codes, "--timeout", 0.5) == {name: name for name in codes}
 
 
 def test_a_wrong_design_cannot_talk_its_way_to_a_pass(label):

@@ -71,6 +71,10 @@ def test_a_crash_in_a_rerun_keeps_the_earlier_labels(label, tmp_path):
     assert label({"a": RIGHT, "b": WRONG}, *icarus, reference=RIGHT) == {"a": "pass"}
 
 
+def test_a_simulator_that_only_waits_times_out(label, tmp_path):
+    assert label({"a": RIGHT}, *faulty(tmp_path, "vvp", "sleep 600"), "--timeout", 0.3) == {"a": "timeout"}
+
+
 def test_a_full_disk_loses_no_label(notb, arguments, tmp_path, monkeypatch):
     append_row = journal.append_row
 

@@ -37,7 +37,7 @@ timeout = click.option(
     callback=finite,
     default=45,
     show_default=True,
-    help="Seconds for each simulation.",
+    help="Seconds of a core for each simulation.",
 )
 
 

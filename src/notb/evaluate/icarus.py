@@ -3,7 +3,6 @@
 import re
 import shutil
 import signal
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -74,14 +73,13 @@ class Icarus(Struct, frozen=True):
 
         The texts are run as they are: pass a model's through `guard.confine` first. Raises Crash.
         """
-        deadline = time.monotonic() + timeout
         with scratch({**(files or {}), **sources}) as folder:
             flags = ["-o", "notb.vvp", *(f"-s{top}" for top in tops)]
             status, output = self.compile(folder, list(sources), flags, timeout)
             if status != 0:
                 return Simulation("timeout" if status is None else "compile-error", output)
             command = [str(self.folder / "vvp"), "-n", "notb.vvp", "-none"]
-            status, output = done = run(command, folder, deadline - time.monotonic())
+            status, output = done = run(command, folder, timeout)
         if done.signal:
             raise crash("vvp", done.signal)
         return Simulation("finished" if status == 0 else "timeout" if status is None else "aborted", output)

@@ -15,6 +15,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple, TypeVar
 
+import psutil
+
 from notb.errors import NotbError
 from notb.files import decode
 
@@ -74,7 +76,7 @@ def run(command: Sequence[str], folder: Path, timeout: float, env: Mapping[str, 
     ) as child:
         assert child.stdout
         try:
-            output, ended = _read(child.stdout, time.monotonic() + timeout)
+            output, ended = _read(child.stdout, _Allowance(child.pid, timeout))
             status = child.wait() if ended else None
         finally:
             with suppress(ProcessLookupError, PermissionError):
@@ -85,12 +87,38 @@ def run(command: Sequence[str], folder: Path, timeout: float, env: Mapping[str, 
     return Exit(status, decode(output))
 
 
-def _read(pipe: IO[bytes], deadline: float) -> tuple[bytes, bool]:
+class _Allowance:
+    """A time limit that a busy machine does not use up: what still computes may have that much of a core."""
+
+    def __init__(self, pid: int, seconds: float) -> None:
+        self._pid, self._seconds = pid, seconds
+        self._next_look = time.monotonic() + seconds
+        self._used = -1.0
+
+    def spent(self) -> bool:
+        if time.monotonic() < self._next_look:
+            return False
+        before, self._used = self._used, _core_seconds(self._pid)
+        self._next_look = time.monotonic() + max(0.5, self._seconds - self._used)
+        return self._used >= self._seconds or self._used == before
+
+
+def _core_seconds(pid: int) -> float:
+    """Of a process and all below it, the finished ones too."""
+    total = 0.0
+    with suppress(psutil.Error):
+        for process in [root := psutil.Process(pid), *root.children(recursive=True)]:
+            with suppress(psutil.Error):
+                total += sum(process.cpu_times()[:4])
+    return total
+
+
+def _read(pipe: IO[bytes], allowance: _Allowance) -> tuple[bytes, bool]:
     output = bytearray()
     stop: threading.Event = getattr(_worker, "stop", None) or threading.Event()
     with selectors.DefaultSelector() as selector:
         selector.register(pipe, selectors.EVENT_READ)
-        while time.monotonic() < deadline and len(output) < MAX_OUTPUT:
+        while not allowance.spent() and len(output) < MAX_OUTPUT:
             if stop.is_set():
                 raise CancelledError
             if selector.select(0.1):
