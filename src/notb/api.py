@@ -53,7 +53,9 @@ def triage(
 
 
 def _explain(outcome: Result | Comparison, analysis: Analysis, out: StrPath | None) -> None:
-    from notb.explain.differences import explain, rivals_of
+    from notb.explain.answers import ANSWERS
+    from notb.explain.differences import explain
+    from notb.explain.wording import rivals_of
 
     start, rivals = time.monotonic(), rivals_of(outcome)
     explain(analysis, rivals)
@@ -62,6 +64,10 @@ def _explain(outcome: Result | Comparison, analysis: Analysis, out: StrPath | No
         from notb.explain.exports import save_witnesses
 
         save_witnesses(Path(out), analysis, rivals)
+    if out and isinstance(outcome, Result) and Path(out, ANSWERS).exists():
+        from notb.explain.resolve import review
+
+        outcome.warnings.append(review(Path(out), outcome, analysis))
 
 
 def _check_folder(folder: Path, result: Result, options: Options) -> None:

@@ -36,6 +36,8 @@ class Witness(Struct, kw_only=True):
     values: tuple[str, str]
     parameters: dict[str, str] = {}
     """The configuration, when parameters were set."""
+    hardware_only: bool = False
+    """It rests on an asynchronous load that follows a signal, which no simulator does."""
     regular_clock: str | None = None
     """The clock, if it is low in every second step, and those steps tell the whole story."""
     shortest: bool = False

@@ -29,6 +29,22 @@ def indented(console: Console, *parts: RenderableType) -> None:
             console.print(text, soft_wrap=True)
 
 
+def fits(console: Console, table: Table) -> bool:
+    return (
+        console.measure(table, options=console.options.update(width=10_000)).maximum
+        <= console.width - _INDENT
+    )
+
+
+def pairs(rows: Iterable[tuple[str, str | Text]], style: str = "dim") -> Table:
+    table = Table.grid(padding=(0, 2 if style else 1))
+    table.add_column(style=style, no_wrap=True)
+    table.add_column(overflow="fold")
+    for name, value in rows:
+        table.add_row(plain(name), plain(value) if isinstance(value, str) else value)
+    return table
+
+
 def show_difference(console: Console, difference: Difference, names: tuple[str, str]) -> None:
     indented(console, *(plain(line) for line in difference.ports))
     indented(console, *(plain(f"{line}.", "cyan") for line in difference.diagnosis))
@@ -48,8 +64,7 @@ def show_difference(console: Console, difference: Difference, names: tuple[str, 
 def show_run(console: Console, line: Timeline, headings: Sequence[str], cells: Cells) -> None:
     """As a table if that fits, and otherwise as a list of what changes."""
     table = _table(line, headings, cells)
-    fits = console.measure(table, options=console.options.update(width=10_000)).maximum
-    indented(console, *([table] if fits <= console.width - _INDENT else _listing(line, headings, cells)))
+    indented(console, *([table] if fits(console, table) else _listing(line, headings, cells)))
 
 
 def _table(line: Timeline, headings: Sequence[str], cells: Cells) -> Table:

@@ -28,4 +28,4 @@ def command(a: Path, b: Path, out: Path | None, as_json: bool, options: "Options
     """
     from notb.cli._show import finish
 
-    finish(notb.equiv(a, b, options, out=out), as_json)
+    finish(notb.equiv(a, b, options, out=out), as_json, out)

@@ -29,4 +29,4 @@ def command(folder: Path, out: Path | None, as_json: bool, options: "Options") -
     """
     from notb.cli._show import finish
 
-    finish(notb.triage(folder, options, out=out), as_json)
+    finish(notb.triage(folder, options, out=out), as_json, out)

@@ -120,7 +120,7 @@ class Configuration:
         if (run := group.difference(left, right)) is None:
             return None
         witness = witness_of(group.machines[left], group.machines[right], run)
-        witness.parameters = self.params
+        witness.parameters, witness.hardware_only = self.params, group.environment.loads_follow
         where += ", in hardware but not in a simulator" * group.environment.loads_follow
         when = f" in cycle {witness.cycle}" if group.environment.clocks else ""
         return Difference(between=(a, b), summary=f"{witness.output} differs{when}{where}", witness=witness)

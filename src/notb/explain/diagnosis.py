@@ -22,6 +22,8 @@ from notb.results import Witness
 
 def diagnose(a: Side, b: Side, environment: Environment, witness: Witness, seconds: float) -> list[str]:
     """In a worker. The findings that could be proven in time."""
+    if a.design.loads_signals or b.design.loads_signals:
+        return []  # they have two meanings, and a proof here would cover only one
     case = _Case(a, b, environment, stimulus_of(witness.steps, environment), Budget(seconds))
     if finding := case.one_repair():
         return [finding]

@@ -1,7 +1,6 @@
 """Gives each difference its minimal witness and its diagnosis, within a bounded time."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from notb.circuit.environment import Environment
 from notb.circuit.witness import stimulus_of
@@ -10,7 +9,8 @@ from notb.engine.configuration import Configuration
 from notb.engine.workers import Job
 from notb.explain.search import Found
 from notb.explain.witnesses import Side, witness_from
-from notb.results import Comparison, Difference, Result, Witness
+from notb.explain.wording import Rival
+from notb.results import Witness
 
 _JOB_SHARE, _POOL_SHARE = 0.2, 0.5
 """Of the limit for one proof: the time for one witness or diagnosis, and for all those of a pool."""
@@ -18,30 +18,15 @@ _GRACE = 10
 """Seconds. A job looks at its budget only between passes, and one pass over a large design is slow."""
 
 
-class Rival(NamedTuple):
-    """A difference, with what users see its two designs called."""
-
-    difference: Difference
-    names: tuple[str, str]
-
-    @property
-    def stem(self) -> str:
-        """For its files."""
-        return self.names[1].replace(" ", "") if self.names[1] != "B" else "difference"
+def configuration_of(
+    analysis: Analysis, parameters: dict[str, str], hardware_only: bool = False
+) -> Configuration:
+    """Where designs load signals asynchronously, a second one with the same parameters is for hardware."""
+    return [each for each in analysis.configurations if each.params == parameters][-hardware_only]
 
 
-def rivals_of(outcome: Result | Comparison) -> list[Rival]:
-    if isinstance(outcome, Comparison):
-        return [Rival(outcome.difference, ("A", "B"))] if outcome.difference else []
-    return [
-        Rival(cluster.difference, ("cluster 1", f"cluster {number}"))
-        for number, cluster in enumerate(outcome.clusters, 1)
-        if cluster.difference
-    ]
-
-
-def configuration_of(analysis: Analysis, parameters: dict[str, str]) -> Configuration:
-    return next(each for each in analysis.configurations if each.params == parameters)
+def is_raw(witness: Witness) -> bool:
+    return not witness.steps[-1].outputs
 
 
 def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
@@ -49,7 +34,7 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
     cases = [
         (rival.difference, _case(analysis, rival, witness))
         for rival in rivals
-        if (witness := rival.difference.witness) and not witness.steps[-1].outputs
+        if (witness := rival.difference.witness) and is_raw(witness)
     ]
     workers, limit = analysis.context.workers, analysis.context.options.proof_timeout
     seconds = limit * min(_JOB_SHARE, _POOL_SHARE * workers.count / (2 * len(cases) or 1))
@@ -64,12 +49,16 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
             witness = witness_from(a, b, Found(stimulus_of(raw.steps, environment), False), raw.parameters)
         where = "".join(f", with {name}={value}" for name, value in raw.parameters.items())
         when = f" in cycle {witness.cycle}" if environment.clocks else ""
-        difference.witness, difference.summary = witness, f"{witness.output} differs{when}{where}"
+        only = ", in hardware but not in a simulator" * witness.hardware_only
+        difference.witness, difference.summary = witness, f"{witness.output} differs{when}{where}{only}"
         difference.diagnosis = [finding + where for finding in findings] if isinstance(findings, list) else []
 
 
 def _case(analysis: Analysis, rival: Rival, raw: Witness) -> tuple[Side, Side, Environment, Witness]:
-    configuration, ids = configuration_of(analysis, raw.parameters), rival.difference.between
+    configuration, ids = (
+        configuration_of(analysis, raw.parameters, raw.hardware_only),
+        rival.difference.between,
+    )
     a, b = (
         Side(name, configuration.designs[id], configuration.machine(id))
         for name, id in zip(rival.names, ids, strict=True)

@@ -5,9 +5,10 @@ from pathlib import Path
 from notb.engine.analysis import Analysis
 from notb.engine.elaboration import possible_tops
 from notb.engine.workers import Job
-from notb.explain.differences import Rival, configuration_of
+from notb.explain.differences import configuration_of
 from notb.explain.testbench import Instance, witness_testbench
 from notb.explain.vcd import vcd_of
+from notb.explain.wording import Rival
 from notb.files import write_file
 from notb.frontend.source import Source
 

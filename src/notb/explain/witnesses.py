@@ -10,6 +10,7 @@ from notb.circuit.machine import Machine
 from notb.circuit.observation import output_view, run, shown
 from notb.circuit.stimulus import Stimulus
 from notb.circuit.witness import steps_of, stimulus_of
+from notb.errors import NotbError
 from notb.explain.contest import contest
 from notb.explain.search import Budget, Found, Search
 from notb.explain.values import differing_bits
@@ -37,7 +38,10 @@ def minimal_witness(a: Side, b: Side, environment: Environment, raw: Witness, se
 
 def witness_from(a: Side, b: Side, found: Found, parameters: dict[str, str]) -> Witness:
     steps = traced([a.machine, b.machine], found.run, list(a.design.declarations))
-    last = steps[-1]
+    if not (last := steps[-1]).apart:
+        raise NotbError(
+            f"the stored witness does not tell {a.name} from {b.name}. Compare the designs again."
+        )
 
     def merit(name: str) -> tuple[bool, bool]:
         left, right = last.outputs[name]
@@ -52,6 +56,7 @@ def witness_from(a: Side, b: Side, found: Found, parameters: dict[str, str]) -> 
         values=(left, right),
         parameters=parameters,
         regular_clock=regular_clock(found.run, steps),
+        hardware_only=found.run.environment.loads_follow,
         shortest=found.shortest,
         unknown=merit(output) == (False, True),
     )
