@@ -43,4 +43,4 @@ def command(spec: Path, out: Path, as_json: bool, options: "Options", **flags: A
             warnings.append("--adaptive changes the pool, so the calibration's precision may not hold")
         pool = plan.sampler.candidates(task)
         result = notb.triage(pool, task.applied_to(plan.options), task=task.task, out=out, warnings=warnings)
-    finish(result, as_json)
+    finish(result, as_json, out)
