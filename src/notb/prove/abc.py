@@ -21,7 +21,7 @@ _COUNTEREXAMPLE = re.compile(r"snl_SAT .* (\d{1,9})\n[01]*\n([01]+)\n", re.ASCII
 class Reply(NamedTuple):
     status: Literal["never", "reached", "unknown", "crashed"]
     steps: tuple[str, ...] = ()
-    """When reached: a digit for each input, in each step."""
+    """When reached, and ABC says how: a digit for each input, in each step."""
     simplified: bytes | None = None
 
 
@@ -94,8 +94,10 @@ def parse_simplified(problem: bytes, inputs: int) -> Reply:
     return Reply("unknown", simplified=problem)
 
 
-def is_sequential(problem: bytes) -> bool:
-    return problem.split(b" ", 4)[3] != b"0"
+def counts_of(problem: bytes) -> tuple[int, int]:
+    """Its inputs and its state bits."""
+    _, _, inputs, states, _ = problem.split(b" ", 4)
+    return int(inputs), int(states)
 
 
 def parse_status(text: str, inputs: int) -> Reply:
@@ -104,5 +106,5 @@ def parse_status(text: str, inputs: int) -> Reply:
         return Reply("never")
     found = _COUNTEREXAMPLE.match(text)
     if found is None or len(bits := found[2]) != inputs * (int(found[1]) + 1):
-        return Reply("unknown")
+        return Reply("reached" if text.startswith("snl_SAT ") else "unknown")
     return Reply("reached", tuple(bits[at : at + inputs] for at in range(0, len(bits), inputs)))

@@ -1,5 +1,7 @@
 """A question as the AND gates that ABC reads."""
 
+from collections.abc import Callable
+
 from notb.circuit import words
 from notb.circuit.copier import Copier
 from notb.circuit.graph import FALSE, Graph
@@ -7,6 +9,7 @@ from notb.circuit.machine import Circuit, State
 from notb.circuit.questions import Question
 from notb.circuit.simulation import simulate
 from notb.circuit.stimulus import random_choices
+from notb.circuit.sums import Flattener, has_nested_sums
 
 _LANES, _STEPS = 256, 24
 
@@ -39,10 +42,21 @@ class _Adders(Copier):
 
 def in_gates(question: Question) -> Question:
     """With no sums, and with every state bit starting at 0."""
+    if has_nested_sums(question.circuit.graph):
+        question = _rebuilt(question, _flattener)
+    return _rebuilt(question, _Adders)
+
+
+def _flattener(question: Question, target: Graph, leaves: dict[int, int]) -> Copier:
+    roots = [*(state.next for state in question.circuit.states), *question.targets]
+    return Flattener(question.circuit.graph, target, leaves.__getitem__, roots)
+
+
+def _rebuilt(question: Question, copier: Callable[[Question, Graph, dict[int, int]], Copier]) -> Question:
     circuit, graph = question.circuit, Graph()
     leaves = {literal: graph.leaf() for _, literal in circuit.inputs}
     leaves |= {state.q: graph.leaf() ^ state.initial for state in circuit.states}
-    copy = _Adders(question, graph, leaves)
+    copy = copier(question, graph, leaves)
     following = copy.many(state.next for state in circuit.states)
     states = [
         State(leaves[state.q] ^ state.initial, literal ^ state.initial, FALSE)

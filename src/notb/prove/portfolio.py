@@ -8,33 +8,51 @@ from msgspec import Struct
 from notb.circuit.questions import Question
 from notb.circuit.simulation import Frame
 from notb.circuit.stimulus import Stimulus
-from notb.prove.abc import is_sequential, run_abc
+from notb.prove import exhaustive
+from notb.prove.abc import counts_of, run_abc
 from notb.prove.aiger import aiger, in_gates
 
 Effort = Literal["quick", "thorough", "both"]
-_QUICK_SHARE = 0.1
+_QUICK_SHARE = 0.15
+_TRIVIAL_SECONDS = 0.005
 
 
 class _Method(NamedTuple):
     script: str
     share: float
     """The most that it may take of the time that is left."""
-    sequential: bool | None = True
-    """The kind of circuit that it is for, or None for both."""
-    simplifies: bool = False
+    does: Literal["simplify", "prove", "refute", "both", "trace"] = "both"
+    """A verdict of another kind is not believed. `trace` finds the run after a verdict that came with none."""
+    sequential: bool = True
+    most_inputs: float = float("inf")
 
 
+_MERGE = _Method("&get; &lcorr; &scorr; &put", 0.8, "simplify")
+_VISIT_STATES = "orpos; &get; &trim -o; &era -m -c"
+_TRACE = _Method("orpos; &get; &era -m", 0.7, "trace")
+_PDR = "orpos; pdr -f -nc"
 _QUICK = [
-    _Method("scorr", 0.5, simplifies=True),
-    _Method("orpos; pdr", 0.5),
-    _Method("sim3 -R 100", 1),
+    _MERGE,
+    _Method(f"{_VISIT_STATES} -S 3000", 0.3, "prove", most_inputs=7),
+    _TRACE,
+    _Method("scorr", 0.4, "simplify"),
+    _Method("bmc3 -F 6 -C 1000", 0.3, "refute"),
+    _Method(_PDR, 1),
     _Method("orpos; iprove", 1, sequential=False),
 ]
 _THOROUGH = [
-    _Method("scorr", 0.3, simplifies=True),
-    _Method("orpos; reach -F 10000000 -B 1000000", 0.3),
-    _Method("orpos; pdr", 1),
-    _Method("&get; &cec -m", 1, sequential=False),
+    _Method("bmc3 -F 8", 0.08, "refute"),
+    _MERGE._replace(share=0.5),
+    _Method("scorr", 0.25, "simplify"),
+    _Method(_VISIT_STATES, 0.3, "prove", most_inputs=14),
+    _TRACE,
+    _Method("sim3 -R 2000", 0.08, "refute"),
+    _Method("bmc3 -F 100", 0.08, "refute"),
+    _Method("orpos; reach -F 10000000 -B 200000", 0.15),
+    _Method(_PDR, 0.75),
+    _Method("scorr -F 10", 1, "simplify"),
+    _Method("&get; &cec -m", 0.6, sequential=False),
+    _Method("orpos; iprove", 1, sequential=False),
 ]
 
 
@@ -47,32 +65,46 @@ class Answer(Struct):
 
 def settle(question: Question, seconds: float, effort: Effort = "both") -> Answer:
     """`seconds` is the limit for both efforts together."""
-    question = in_gates(question)
-    if not question.targets:
-        return Answer("never")
-    answer = Answer("unknown")
-    if effort != "thorough":
-        answer = _try(question, _QUICK, seconds * _QUICK_SHARE)
-    if effort != "quick" and answer.status in ("unknown", "crashed"):
-        answer = _try(question, _THOROUGH, seconds * (1 - _QUICK_SHARE))
+    answer = Answer("unknown") if question.targets else Answer("never")
+    for stage, share, methods in (("quick", _QUICK_SHARE, _QUICK), ("thorough", 1 - _QUICK_SHARE, _THOROUGH)):
+        if effort in (stage, "both") and answer.status in ("unknown", "crashed"):
+            limit = share * seconds
+            if exhaustive.affordable(question, _TRIVIAL_SECONDS if stage == "quick" else limit):
+                answer = _try_every_input(question, limit)
+            else:
+                answer = _try_methods(in_gates(question), methods, limit)
     return answer
 
 
-def _try(question: Question, methods: list[_Method], seconds: float) -> Answer:
+def _reached(question: Question, choices: list[Frame]) -> Answer:
+    return Answer("reached", Stimulus.chosen(question.environment, question.pace, choices))
+
+
+def _try_every_input(question: Question, seconds: float) -> Answer:
+    try:
+        found = exhaustive.search(question, time.monotonic() + seconds)
+    except TimeoutError:
+        return Answer("unknown")
+    return Answer("never") if found is None else _reached(question, [found])
+
+
+def _try_methods(question: Question, methods: list[_Method], seconds: float) -> Answer:
+    if not question.targets:
+        return Answer("never")
     problem, pins = aiger(question), [pin for pin, _ in question.circuit.inputs]
-    deadline, crashed = time.monotonic() + seconds, False
+    deadline, seen = time.monotonic() + seconds, set()
     for method in methods:
-        if method.sequential not in (None, is_sequential(problem)):
-            continue
+        inputs, states = counts_of(problem)
         limit = method.share * (deadline - time.monotonic())
-        reply = run_abc(problem, len(pins) + 1, method.script, limit, method.simplifies)
-        if reply.status == "never":
+        fits = method.sequential == bool(states) and len(pins) <= method.most_inputs
+        if limit <= 0 or not fits or (method.does == "trace" and "reached" not in seen):
+            continue
+        reply = run_abc(problem, inputs, method.script, limit, method.does == "simplify")
+        if reply.status == "never" and method.does not in ("refute", "trace"):
             return Answer("never")
-        if reply.status == "reached":
-            choices: list[Frame] = [
-                {pin: 1 for pin, digit in zip(pins, step, strict=False) if digit == "1"}
-                for step in reply.steps
-            ]
-            return Answer("reached", Stimulus.chosen(question.environment, question.pace, choices))
-        problem, crashed = reply.simplified or problem, crashed or reply.status == "crashed"
-    return Answer("crashed" if crashed else "unknown")
+        if reply.steps and method.does != "prove":
+            digits = [zip(pins, step, strict=False) for step in reply.steps]
+            return _reached(question, [{pin: 1 for pin, digit in step if digit == "1"} for step in digits])
+        problem = reply.simplified or problem
+        seen.add(reply.status)
+    return Answer("crashed" if "crashed" in seen else "unknown")
