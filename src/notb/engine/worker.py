@@ -29,10 +29,9 @@ def serve(descriptor: int, parent: int, megabytes: int) -> None:
             os.ftruncate(1, 0)
             pipe.send(None)  # the job's time starts now
             try:
-                result = function(*arguments)
+                pipe.send(function(*arguments))
             except (Refusal, NotbError, OSError) as error:
-                result = error
-            pipe.send(result)
+                pipe.send(error)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from notb.circuit.environment import ASSUMED, compared
 from notb.errors import Refusal
 from notb.frontend.hazards import check_hazards
 from notb.frontend.inspection import inspect
+from notb.frontend.lifetimes import release
 from notb.frontend.lower import lower
 from notb.frontend.rtlil import parse_rtlil
 from notb.frontend.syntax import Parsed, as_synthesis_sees
@@ -14,10 +15,12 @@ from notb.frontend.yosys import read_rtlil
 
 
 def top_modules(text: str) -> list[str]:
+    release()
     return Parsed(text).roots()
 
 
 def elaborate(text: str, data: dict[str, str], top: str, params: dict[str, str]) -> Design:
+    release()
     design = _elaborate(Parsed(text), data, top, params)
     if (visible := as_synthesis_sees(text)) is not None:
         try:
