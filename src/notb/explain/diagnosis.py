@@ -28,7 +28,7 @@ def diagnose(a: Side, b: Side, environment: Environment, witness: Witness, secon
     if finding := case.one_repair():
         return [finding]
     differing = case.seen_to_differ()
-    kind = case.latency(differing) or case.only_at_reset() or (witness.unknown and case.only_unknown())
+    kind = case.latency(differing) or case.only_at_reset() or case.only_unknown()
     return [finding for finding in (kind, case.others_equal(differing)) if finding]
 
 
@@ -103,7 +103,8 @@ class _Case:
         return None
 
     def only_unknown(self) -> str | None:
-        proven = self._never(self._contest(known=True))
+        """Under a condition, a difference can also lie in when an output is compared, which this misses."""
+        proven = self._environment.conditions is None and self._never(self._contest(known=True))
         return "They differ only in unknown values: bits that both know are equal" if proven else None
 
     def _contest(self, known: bool = False, calm: bool = False) -> Question:

@@ -59,12 +59,26 @@ def _base64(text: str) -> str:
     return base64.b64encode(text.encode()).decode()
 
 
-def _highlighted(source: Source) -> Markup:
+def _highlighted(source: Source, rival: Source | None) -> Markup:
     """Each line has the number that it has in its own file."""
     text = source.text[:_MOST_CHARACTERS]
     lines = highlight(text, SystemVerilogLexer(stripnl=False), HtmlFormatter(nowrap=True)).split("\n")
-    rows = [f'<i data-n="{line}">{html}</i>' for (_, line), html in zip(source.origins, lines, strict=False)]
+    own = _own_lines(text, rival.text) if rival else set()
+    rows = [
+        f'<i data-n="{line}"{" class=own" * (index in own)}>{html}</i>'
+        for index, ((_, line), html) in enumerate(zip(source.origins, lines, strict=False))
+    ]
     start = len(text) - len(text.lstrip("\n"))
     rows = rows[start : text.rstrip().count("\n") + 1]
     cut = ["<i>… The rest is too long to show.</i>"] if text != source.text else []
     return Markup(_UNSTYLED.sub(r"\1", "".join(rows + cut)))
+
+
+def _own_lines(text: str, rival: str) -> set[int]:
+    """The lines of code that the rival lacks, if they are few enough to be worth pointing at."""
+    ours, theirs = (
+        ["".join(line.partition("//")[0].split()) for line in each.split("\n")] for each in (text, rival)
+    )
+    shared = {"", *theirs}
+    own = {index for index, line in enumerate(ours) if line not in shared}
+    return own if 4 * len(own) <= sum(map(bool, ours)) else set()
