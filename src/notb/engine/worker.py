@@ -25,7 +25,10 @@ def serve(descriptor: int, parent: int, megabytes: int) -> None:
         while True:
             target, arguments = pipe.recv()
             module, _, name = target.partition(":")
-            function = getattr(importlib.import_module(module), name)
+            if module not in sys.modules:
+                importlib.import_module(module)
+                gc.freeze()  # so that no collection walks the modules again
+            function = getattr(sys.modules[module], name)
             os.ftruncate(1, 0)
             pipe.send(None)  # the job's time starts now
             try:

@@ -19,6 +19,8 @@ def read_rtlil(text: str, files: dict[str, str], top: str, params: dict[str, str
 
     The name of the top and the parameters become part of a command: see `check_names`.
     """
+    for name in (*files, DESIGN_FILE, "design.il"):
+        Path(name).unlink(missing_ok=True)  # to write over a file costs more than slang takes to read it
     for name, content in (files | {DESIGN_FILE: text}).items():
         Path(name).write_text(content, encoding="utf-8")
     design = libyosys.Design()

@@ -62,7 +62,7 @@ _running: list[_Abc] = []
 def run_abc(problem: bytes, inputs: int, script: str, seconds: float, simplifies: bool = False) -> Reply:
     """Asks whether an AIGER circuit can ever raise an output, or has it simplified with its behaviour kept."""
     before, after = Path("before.txt"), Path("after.aig" if simplifies else "after.txt")
-    for path in (before, after):
+    for path in (before, after, Path("problem.aig")):  # writing over a file can wait for the disk
         path.unlink(missing_ok=True)
     Path("problem.aig").write_bytes(problem)
     write = "write_aiger" if simplifies else "write_status"
