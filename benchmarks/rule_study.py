@@ -25,7 +25,7 @@ class Signals(NamedTuple):
     strict_share: float
     """With excluded answers voting against."""
     rival: int
-    """Families in the runner-up."""
+    """Families in the runner-up: the other cluster that has most."""
     known: bool
     """No output can be unknown after reset."""
 
@@ -39,7 +39,7 @@ class Signals(NamedTuple):
             result.model_count,
             vote_share(clusters, result.candidates),
             round(votes / len(answers), 9),
-            len(clusters[1].families) if len(clusters) > 1 else 0,
+            max((len(cluster.families) for cluster in clusters[1:]), default=0),
             not clusters[0].unknown_outputs,
         )
 
@@ -124,6 +124,6 @@ def _counts(accepted: np.ndarray, right: np.ndarray) -> str:
 
 
 def _choice(kind: str, fitted: str) -> str:
-    shipped = ("vote share", f"n ≥ {CALIBRATED.min_families}, share ≥ {CALIBRATED.min_share:.0%}")
-    verdict = "is" if (kind, fitted) == shipped else "is NOT"
+    shipped = f"share ≥ {CALIBRATED.min_share:.0%}, lead ≥ {CALIBRATED.min_lead}"
+    verdict = "is" if fitted == shipped else "is NOT"
     return f"The best held-out score is that of **{kind}** ({fitted}), which {verdict} `--rule calibrated`."

@@ -9,14 +9,24 @@ Count = Annotated[int, Meta(ge=1)]
 
 
 class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """What the dominant cluster needs. With no `min_share`, this is the paper's rule."""
+    """What the dominant cluster needs. With only `min_families`, this is the paper's rule."""
 
     min_families: Count
     min_share: Share = 0
+    min_lead: Annotated[int, Meta(ge=0)] = 0
+    """How many more families it needs than any other cluster has. 0 asks nothing."""
 
     def __str__(self) -> str:
-        families = f"{self.min_families} {'family' if self.min_families == 1 else 'families'}"
-        return f"{families} and {self.min_share * 100:g}% of the vote" if self.min_share else families
+        needs = [
+            families_text(self.min_families) * (self.min_families > self.min_lead),
+            f"{self.min_share * 100:g}% of the vote" * bool(self.min_share),
+            f"a lead of {families_text(self.min_lead)}" * bool(self.min_lead),
+        ]
+        return " and ".join(filter(None, needs))
+
+
+def families_text(count: int) -> str:
+    return f"{count} {'family' if count == 1 else 'families'}"
 
 
 def bound_text(bound: float) -> str:

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from notb.evaluate.calibration import calibrate
-from notb.evaluate.cases import Case
+from notb.evaluate.cases import Case, without_family
 from notb.evaluate.simulated import clustered
 from notb.pool.candidate import Candidate
 from notb.results import Checks, Exclusion
@@ -74,6 +74,11 @@ def test_ablations_rank_the_clusters_again(notb, stored):
     without = {row["without"]: counts(row["thresholds"]) for row in report["leave_one_out"]}
     assert without["f0"] == [(4, 6), (2, 3)]
     assert without["f2"] == [(3, 6), (3, 5)]
+
+
+def test_a_smaller_pool_keeps_its_undecided_pairs():
+    made, _ = result("t", "ac", "a", "b", undecided=[("f0/0", "f2/0"), ("f0/0", "f0/1")])
+    assert without_family(made, "f0").undecided == [("f1/0", "f2/0")]
 
 
 def test_tasks_left_out_come_with_their_reason(notb, stored):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from notb.consensus.rules import CALIBRATED
 from notb.evaluate.cases import Case
@@ -44,9 +44,7 @@ def calibrate(cases: Sequence[Case], target: float, confidence: float = 0.95) ->
     trials = [_trial(rule, cases, risk) for rule in rules]
     if not (good := [trial for trial in trials if trial.lower_bound >= target]):
         return Search(calibration=None, reason=_shortfall(trials, len(cases), target, risk), trials=trials)
-    best = max(
-        good, key=lambda trial: (trial.accepted, trial.correct, trial.rule.min_families, trial.rule.min_share)
-    )
+    best = max(good, key=lambda trial: (trial.accepted, trial.correct, structs.astuple(trial.rule)))
     calibration = Calibration(
         rule=best.rule,
         target_precision=target,

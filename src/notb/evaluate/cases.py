@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from notb.consensus.decision import rank
-from notb.consensus.rules import meets
+from notb.consensus.rules import meets, vote_share
 from notb.errors import NotbError
 from notb.evaluate.labels import Key
 from notb.evaluate.stats import Score, score
@@ -74,13 +74,19 @@ def restricted(result: Result, kept: Collection[str]) -> Result:
             if (members := [member for member in cluster.members if member in kept])
         ]
     )
+    heir = {
+        id: next((member for member in cluster.members if member in kept), None)
+        for cluster in result.clusters
+        for id in cluster.members
+    }
     return structs.replace(
         result,
         candidates={id: family for id, family in result.candidates.items() if id in kept},
         clusters=clusters,
         excluded=[exclusion for exclusion in result.excluded if exclusion.id in kept],
-        undecided=[],
+        undecided=[(x, y) for a, b in result.undecided if (x := heir.get(a)) and (y := heir.get(b))],
         model_count=len(clusters[0].families) if clusters else 0,
+        vote_share=vote_share(clusters, result.candidates),
     )
 
 

@@ -1,5 +1,6 @@
 """Precision against coverage, and the K sweep."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,24 +16,27 @@ if TYPE_CHECKING:
 
 def precision_coverage(evaluations: Mapping[str, Evaluation], path: Path) -> None:
     """One panel for each evaluation."""
-    figure = _figure(max(5.5, 4 * len(evaluations)), 4.2)
-    panels = figure.subplots(1, len(evaluations), sharey=True, squeeze=False)[0]
-    for axes, (name, evaluation) in zip(panels, evaluations.items(), strict=True):
+    across = min(2, len(evaluations))
+    down = math.ceil(len(evaluations) / across)
+    figure = _figure(1 + 4.5 * across, 0.8 + 3.4 * down)
+    grid = figure.subplots(down, across, sharey=True, squeeze=False)
+    for axes, (name, evaluation) in zip(grid.flat, evaluations.items(), strict=False):
         rows = [row for row in evaluation.thresholds if row.accepted]
         _points(axes, rows, "o-", "C0", "families ≥ n")
         for row in rows:
             place = (row.coverage or 0, row.precision or 0)
-            axes.annotate(
-                f"≥{row.min_families}", place, xytext=(-19, -13), textcoords="offset points", color="C0"
-            )
+            shift = (3, -13) if row.min_families % 2 else (3, 5)  # neighbours may nearly coincide
+            axes.annotate(f"≥{row.min_families}", place, shift, textcoords="offset points", color="C0")
         for number, rule in enumerate(evaluation.rules, 1):
             _points(axes, [rule] if rule.accepted else [], "D", f"C{number}", rule.name)
         axes.set_title(f"{name} ({evaluation.tasks} tasks)", parse_math=False)
-        axes.set(xlabel="coverage", xlim=(-0.04, 1.04))
+        axes.set(xlabel="coverage", xlim=(-0.04, 1.08))
+        axes.margins(y=0.1)
         axes.xaxis.set_major_formatter("{x:.0%}")
         _style(axes)
-    panels[0].set_ylabel("precision, with its exact 95% interval")
-    panels[0].legend(loc="lower left")
+    for axes in grid[:, 0]:
+        axes.set_ylabel("precision, with its exact 95% interval")
+    grid[0, 0].legend(loc="lower left")
     _save(figure, path)
 
 
