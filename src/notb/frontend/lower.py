@@ -11,7 +11,7 @@ from notb.results import Port
 
 
 def lower(netlist: Netlist, facts: Facts) -> Design:
-    ports = sorted((wire for wire in netlist.wires.values() if wire.direction), key=lambda wire: wire.name)
+    ports = sorted((wire for wire in netlist.wires if wire.direction), key=lambda wire: wire.name)
     if all(wire.direction == "input" for wire in ports):
         raise Refusal("unsupported", "it has no output to compare")
     pads = {wire.name: _add_pad(netlist, wire) for wire in ports if wire.direction == "inout"}
@@ -127,7 +127,7 @@ class _Lowering:
         wire = self._netlist.owners[net]
         if wire is None:
             return Register(q=q, initial=0 if z_rail else None)
-        name, bit = wire.name.removeprefix("\\"), net - wire.nets.start
+        name, bit = wire.path or wire.name, net - wire.nets.start
         initial = wire.initial[bit] if wire.initial else UNKNOWN
         return Register(
             q=q,
@@ -177,8 +177,8 @@ class _Lowering:
         holds = [self._given_that(idle | {t: TRUE})(register.d) for t in triggers if t not in loads]
         if len(set(loads.values())) > 1 or any(value != register.q for value in holds):
             reason = (
-                f"an asynchronous event does not simply force {register.name} to one constant (is its polarity"
-                " wrong, or does it load a signal?), so simulation and hardware would differ"
+                f"an asynchronous event does not simply force {register.name} to one constant (is its"
+                " polarity wrong, or does it load a signal?), so simulation and hardware would differ"
             )
             raise Refusal("unsupported", reason, register.line)
         if loads:

@@ -19,11 +19,8 @@ class Wire:
     line: int | None = None
     direction: Literal["input", "output", "inout"] | None = None
     initial: Nets | None = None
-
-    @property
-    def named(self) -> bool:
-        """The source declares it."""
-        return self.name.startswith("\\")
+    path: str = ""
+    """What the source calls it, below the top. Empty for a wire that Yosys made up."""
 
 
 @dataclass(slots=True, eq=False)
@@ -47,7 +44,7 @@ class Cell:
 
 class Netlist:
     def __init__(self) -> None:
-        self.wires: dict[str, Wire] = {}
+        self.wires: list[Wire] = []
         self.cells: list[Cell] = []
         self.drivers: dict[int, tuple[Cell, int]] = {}
         self.contested: set[int] = set()
@@ -60,7 +57,8 @@ class Netlist:
         return range(start, start + width)
 
     def new_wire(self, name: str, width: int) -> Wire:
-        wire = self.wires[name] = Wire(name, self.new_nets(width))
+        wire = Wire(name, self.new_nets(width))
+        self.wires.append(wire)
         self.owners[wire.nets.start :] = [wire] * width
         return wire
 

@@ -1,4 +1,4 @@
-"""The logic on each net, built on demand, so that dead code costs nothing and is never held against a design."""
+"""The logic on each net, built on demand, so that dead code costs nothing and counts against no design."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -67,14 +67,12 @@ class Values:
 
     def _about(self, net: int, message: str) -> tuple[str, int | None]:
         wire = self.netlist.owners[net]
-        return message.format(
-            wire.name[1:] if wire and wire.named else "a signal"
-        ), wire.line if wire else None
+        return message.format(wire.path if wire and wire.path else "a signal"), wire.line if wire else None
 
     def _loop(self, net: int) -> Refusal:
         busy = [other for other, value in self.known.items() if value == _BUSY]
         on_loop = busy[busy.index(net) :]
-        named = [other for other in on_loop if (wire := self.netlist.owners[other]) and wire.named]
+        named = [other for other in on_loop if (wire := self.netlist.owners[other]) and wire.path]
         return Refusal("unsupported", *self._about([*named, net][0], "a combinational loop runs through {}"))
 
     def _register(self, cell: Cell, index: int) -> int:
@@ -123,7 +121,7 @@ class Values:
             read.update(*cell.inputs.values())
         for switch in {cell.switch for cell in self.netlist.cells if cell.switch}:
             read.update(switch.signal, *(label for arm in switch.arms for label in arm))
-        return read.union(*(wire.nets for wire in self.netlist.wires.values() if wire.named))
+        return read.union(*(wire.nets for wire in self.netlist.wires if wire.path))
 
     def _select(self, cell: Cell, indices: Sequence[int]) -> Word:
         inputs = cell.inputs

@@ -3,12 +3,15 @@
 import re
 from typing import Any
 
-import pyslang
 from pyslang import ast, syntax
 
 from notb.errors import Refusal
+from notb.frontend.constants import NAMES, digits_of
 from notb.frontend.rtlil import FLOATING_WIRE
 from notb.frontend.syntax import Parsed, Span, edited, span
+
+_KIND = syntax.SyntaxKind
+_LOOPS = (_KIND.ForLoopStatement, _KIND.LoopStatement, _KIND.ForeachLoopStatement, _KIND.DoWhileStatement)
 
 
 class Rewriter:
@@ -46,22 +49,34 @@ class Rewriter:
         if token := getattr(statement, "uniqueOrPriority", None):
             self.replace_token(token, "")
 
-    @staticmethod
-    def digits(value: Any) -> str:
-        """High bit first. An array or a structure with unknown bits counts as X."""
-        if not isinstance(value, pyslang.SVInt):
-            return "x"
-        return "".join(str(value[bit]).lower() for bit in reversed(range(value.bitWidth)))
+    def drop_attributes(self) -> None:
+        """A simulator ignores them, while Yosys would make memories, black boxes and initial values."""
+        if re.search(r"\(\*\s*[^\s)]", self.parsed.text):
+            table = {_KIND.AttributeInstance: lambda node: self.replace(span(node), " ")}
+            self.parsed.tree.root.visit(lookup_table=table)
 
-    def keep_z(self, node: Any, value: Any) -> None:
+    def keep_unknown(self, node: Any, value: Any, verbatim: bool) -> None:
+        """A `verbatim` constant is a pattern or an initial value, where Z stands as it is written."""
+        digits = digits_of(value)
+        if "z" in digits and not verbatim:
+            self._keep_z(node, digits, value.isSigned)
+        elif getattr(node, "isDeclaredUnsized", False) and len(digits) > 32 and digits[0] in "xz":
+            # Yosys would extend 'bx with zeros past 32 bits.
+            if len(set(digits)) > 1:
+                self._refuse(node, "an unsized number that extends X or Z past 32 bits")
+            self.replace(span(node), f"'{digits[0]}")
+
+    def _refuse(self, node: Any, what: str) -> None:
+        raise Refusal("unsupported", f"{what} is not modelled", self.line(node))
+
+    def _keep_z(self, node: Any, digits: str, signed: bool) -> None:
         """Yosys turns most constant Z into X. A wire that we recognise survives."""
-        digits = self.digits(value)
-        if "z" not in digits:
-            return
+        if node.kind in NAMES and not (node.type.isSimpleBitVector and node.type.fixedRange.right == 0):
+            self._refuse(node, "Z in a parameter that is not declared like [7:0]")
         start = span(node)[0]
         units = [unit for unit in self.parsed.units.values() if span(unit)[0] <= start < span(unit)[1]]
         if not units:
-            raise Refusal("unsupported", "Z outside a module is not modelled", self.line(node))
+            self._refuse(node, "Z outside a module")
         after_header = span(units[0].header)[1]
         self.replace((after_header, after_header), f" wire {FLOATING_WIRE};")
         parts = [
@@ -69,7 +84,7 @@ class Rewriter:
             for run in re.findall("z+|[^z]+", digits)
         ]
         word = "{" + ",".join(parts) + "}"
-        self.replace(span(node), f"$signed({word})" if value.isSigned else word)
+        self.replace(span(node), f"$signed({word})" if signed else word)
         self.floats = True
 
     def bundle_events(self, timing: Any, clock: Any, triggers: list[Any]) -> None:
@@ -82,6 +97,33 @@ class Rewriter:
             for event in (clock, *triggers)
         ]
         self.replace(span(timing), f"@(posedge ({{{', '.join(events)}}} !== {len(events)}'bx))")
+
+    def repeat_as_for(self, loop: Any) -> None:
+        """The bound from the count's width lets Yosys unroll it when the count is a signal."""
+        bound = 1 << min(loop.count.type.bitWidth, 31)
+        self.replace_token(loop.syntax.repeatOrWhile, "for (logic signed [64:0] notb$k = 0, notb$n = ")
+        cast = "$signed" if loop.count.type.isSigned else "$unsigned"
+        self.replace_token(loop.syntax.openParen, f"{cast}(")
+        self.replace_token(loop.syntax.closeParen, f"); notb$k < 64'sd{bound} && notb$k < notb$n; notb$k++)")
+
+    def disable_as_jump(self, statement: Any) -> None:
+        """Yosys knows no `disable`. It can stand for `continue`, or for `break` in a block's last loop."""
+        name, node = self.words(statement.syntax.name), statement.syntax.parent
+        loops, last = 0, False
+        while node.kind != _KIND.SequentialBlockStatement or _label(node) != name:
+            if not isinstance(node, syntax.StatementSyntax | syntax.CaseItemSyntax | syntax.ElseClauseSyntax):
+                self._refuse(statement, "this use of disable")
+            loops += node.kind in _LOOPS
+            last |= node.kind in _LOOPS
+            if loops and node.parent.kind == _KIND.SequentialBlockStatement:
+                last &= span(node.parent.items[-1]) == span(node)
+            node = node.parent
+        if loops == 1 and last:
+            self.replace(span(statement.syntax), "break;")
+        elif not loops and node.parent.kind in _LOOPS:
+            self.replace(span(statement.syntax), "continue;")
+        else:
+            self._refuse(statement, "this use of disable")
 
     def load_memory(self, call: Any) -> None:
         argument = call.arguments[0]
@@ -104,3 +146,8 @@ class Rewriter:
     def drop_block(self, block: Any) -> None:
         if isinstance(block.syntax, syntax.ProceduralBlockSyntax):
             self.replace(span(block.syntax), "initial begin end")
+
+
+def _label(block: Any) -> str | None:
+    clause = block.blockName or block.label
+    return clause.name.valueText if clause else None

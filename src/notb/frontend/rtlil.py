@@ -1,23 +1,42 @@
-"""Reads the RTLIL text that Yosys writes for one flat module."""
+"""Reads the RTLIL text that Yosys writes for a design, into one flat netlist."""
 
 import re
 from collections.abc import Iterator
 from typing import Final
 
 from notb.errors import Refusal
-from notb.frontend.netlist import ANY, FLOATING, ONE, UNKNOWN, ZERO, Cell, Netlist, Nets, Switch
+from notb.frontend.netlist import (
+    ANY,
+    FIRST_NET,
+    FLOATING,
+    ONE,
+    UNKNOWN,
+    ZERO,
+    Cell,
+    Netlist,
+    Nets,
+    Switch,
+    Wire,
+)
 from notb.frontend.switches import Process
 
 FLOATING_WIRE = "notb$z"
 """Stands for the constant Z in the text that Yosys reads."""
 _DIGITS = {"0": ZERO, "1": ONE, "x": UNKNOWN, "z": FLOATING, "-": ANY}
 _DIRECTIONS: Final = ("input", "output", "inout")
+_MODULE = re.compile(r"^module (\S+)\n(?: .*\n|\n)*end$", re.M)
+_TOP = re.compile(r"^attribute \\top 1\n(?:attribute .*\n)*module (\S+)", re.M)
+_UNNAMED_BLOCK = re.compile(r"(?:^|(?<=\.))\$\d+\.")
 _LINE = re.compile(r":(\d+)")
 
 
 def parse_rtlil(text: str) -> Netlist:
     try:
-        return _Parser(text).parse()
+        modules = {found[1]: found[0] for found in _MODULE.finditer(text)}
+        netlist = Netlist()
+        top = _TOP.search(text)
+        _Parser(netlist, modules, top[1] if top else "").parse()
+        return netlist
     except (ValueError, LookupError, StopIteration) as error:
         raise Refusal("unsupported", f"Yosys wrote a netlist that cannot be read ({error!r})") from None
 
@@ -35,9 +54,19 @@ def _constant(word: str) -> Nets:
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
-        self._lines = iter(text.split("\n"))
-        self._netlist = Netlist()
+    """Yosys flattens every module but those with an inout. Each of these gets a parser of its own."""
+
+    def __init__(
+        self,
+        netlist: Netlist,
+        modules: dict[str, str],
+        name: str,
+        prefix: str = "",
+        ports: dict[str, Nets] | None = None,
+    ) -> None:
+        self._netlist, self._modules, self._prefix, self._ports = netlist, modules, prefix, ports
+        self._lines = iter(modules[name].split("\n"))
+        self._nets: dict[str, Nets | range] = {}
         self._attributes: dict[str, str] = {}
 
     def _statements(self) -> Iterator[list[str]]:
@@ -60,40 +89,52 @@ class _Parser:
         found = _LINE.search(self._attributes.get("\\src", ""))
         return int(found[1]) if found else None
 
-    def parse(self) -> Netlist:
+    def parse(self) -> None:
         for words in self._statements():
             if words[0] == "wire":
                 self._wire(words)
+            elif words[0] == "cell" and words[1] in self._modules:
+                self._instance(words[1], words[2])
             elif words[0] == "cell":
                 self._cell(words[1])
             elif words[0] == "process":
                 self._process()
             elif words[0] == "connect":
                 self._netlist.connect(*self._pair(words))
-            elif words[0] == "memory":
-                raise Refusal(
-                    "unsupported", "a memory with a synthesis attribute is not modelled", self._line()
-                )
-            elif words[0] not in ("autoidx", "module", "parameter"):
+            elif words[0] not in ("module", "parameter"):
                 raise ValueError(words[0])
-        if any(line.strip() for line in self._lines):
-            raise Refusal("unsupported", "a black box, or a module that keeps its hierarchy, is not modelled")
-        return self._netlist
 
     def _wire(self, words: list[str]) -> None:
-        width = int(words[words.index("width") + 1]) if "width" in words else 1
-        wire = self._netlist.new_wire(words[-1], width)
-        if not wire.named and any(direction in words for direction in _DIRECTIONS):
-            raise Refusal(
-                "unsupported", f"the port {wire.name} starts with $, which Yosys reserves", self._line()
-            )
-        if wire.named:
+        name, width = words[-1], int(words[words.index("width") + 1]) if "width" in words else 1
+        wire = self._netlist.new_wire(name, width)
+        self._nets[name] = wire.nets
+        direction = next((direction for direction in _DIRECTIONS if direction in words), None)
+        if direction and name.startswith("$"):
+            raise Refusal("unsupported", f"the port {name} starts with $, which Yosys reserves", self._line())
+        if name.startswith("\\") or "\\hdlname" in self._attributes:
             wire.line = self._line()
-            wire.direction = next((direction for direction in _DIRECTIONS if direction in words), None)
-            if wire.name.endswith(FLOATING_WIRE):
-                self._netlist.connect(list(wire.nets), [FLOATING])
+            wire.path = _UNNAMED_BLOCK.sub("", self._prefix + name.removeprefix("\\"))
+        if name.endswith(FLOATING_WIRE):
+            self._netlist.connect(list(wire.nets), [FLOATING])
         if "\\init" in self._attributes:
             wire.initial = _constant(self._attributes["\\init"])
+        if self._ports is None:
+            wire.direction = direction
+        elif direction and (outside := self._ports.get(name)):
+            self._bind(wire, direction, outside)
+
+    def _bind(self, port: Wire, direction: str, outside: Nets) -> None:
+        inside = list(port.nets)
+        if len(inside) != len(outside) or (direction != "input" and min(outside) < FIRST_NET):
+            raise ValueError(port.name)
+        self._netlist.connect(*((outside, inside) if direction == "output" else (inside, outside)))
+        if direction == "inout":
+            self._nets[port.name] = outside
+
+    def _instance(self, module: str, name: str) -> None:
+        connections = [words for words in self._statements() if words[0] == "connect"]
+        ports = {words[1]: self._signals(words[2:])[0] for words in connections}
+        _Parser(self._netlist, self._modules, module, f"{self._prefix}{name[1:]}.", ports).parse()
 
     def _cell(self, kind: str) -> None:
         cell = Cell(kind, {}, [], line=self._line())
@@ -107,9 +148,9 @@ class _Parser:
                 cell.output = self._signals(words[2:])[0]
             else:
                 cell.inputs[words[1][1:]] = self._signals(words[2:])[0]
-        if not cell.output and kind not in ("$print", "$check", "$scopeinfo") and any(cell.inputs.values()):
-            if kind[0] != "$" or cell.params.get("WIDTH") != 0:
-                raise Refusal("unsupported", f"the cell {kind} is not modelled", cell.line)
+        ignored = kind in ("$print", "$check", "$scopeinfo") or cell.params.get("WIDTH") == 0
+        if not cell.output and not ignored and any(cell.inputs.values()):
+            raise Refusal("unsupported", f"the cell {kind} is not modelled", cell.line)
         self._netlist.add(cell)
 
     def _process(self) -> None:
@@ -144,7 +185,7 @@ class _Parser:
         for word in words:
             head = word[0]
             if head in "\\$":
-                parts.append(self._netlist.wires[word].nets)
+                parts.append(self._nets[word])
             elif head == "[":
                 high, _, low = word[1:-1].partition(":")
                 parts[-1] = parts[-1][int(low or high) : int(high) + 1]

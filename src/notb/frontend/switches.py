@@ -118,7 +118,8 @@ def _covers(switch: Switch) -> bool:
         if not cubes or budget < 0:
             return False
         if all(cubes):
-            net = next(iter(min(cubes, key=len)))
+            shortest = min(cubes, key=len)
+            net = next(iter(shortest))
             for value in (ZERO, ONE):
                 kept = [cube for cube in cubes if cube.get(net, value) == value]
                 stack.append([{n: v for n, v in cube.items() if n != net} for cube in kept])

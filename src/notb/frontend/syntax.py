@@ -4,12 +4,13 @@ import re
 from bisect import bisect
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import pyslang
 from pyslang import parsing, syntax
 
 from notb.errors import Refusal
+from notb.frontend.lifetimes import keep
 
 _KIND = syntax.SyntaxKind
 _UNITS = (_KIND.ModuleDeclaration, _KIND.ProgramDeclaration)
@@ -21,6 +22,14 @@ _KEPT = (
 )
 _PRAGMA = r"(?://|/\*)\s*(?:\w+\s+)?(?:translate|synthesis)[_ ]"
 _HIDDEN = re.compile(rf"{_PRAGMA}off\b.*?(?:{_PRAGMA}on\b(?:[ \t]*\*/|[^\n]*)|\Z)", re.S | re.I)
+_ILLEGAL = [
+    pyslang.Diags.Redefinition,
+    pyslang.Diags.RedefinitionDifferentType,
+    pyslang.Diags.DuplicateDefinition,
+    pyslang.Diags.CannotIndexScalar,
+    pyslang.Diags.RangeSelectReversed,
+]
+"""slang makes warnings of these, as some tools let them pass."""
 _LIMITS = {
     "ConstexprMaxSteps",
     "ConstEvalExceededMaxSteps",
@@ -49,12 +58,14 @@ class Parsed:
     """A syntax tree with no errors. Its text is ASCII, so that slang's byte offsets index it."""
 
     def __init__(self, text: str, defines: Iterable[str] = ()) -> None:
-        self.text = text.replace("\xa0", " ").encode("ascii", "backslashreplace").decode()
+        self.text = text.replace("\xa0", " ").encode(errors="replace").decode("ascii", "backslashreplace")
         options = parsing.PreprocessorOptions()
         options.maxIncludeDepth = 0
         options.predefines = list(defines)
+        options.undefines = ["__slang__", "__slang_major__", "__slang_minor__"]
         self.sources = pyslang.SourceManager()
         self.tree = syntax.SyntaxTree.fromText(self.text, self.sources, options=pyslang.Bag([options]))
+        keep(self.tree, self.sources)
         self.check(self.tree.diagnostics)
 
     @cached_property
@@ -66,7 +77,9 @@ class Parsed:
 
     def check(self, diagnostics: Any) -> None:
         """Refuses the text for the first error among slang's diagnostics."""
-        errors = [diagnostic for diagnostic in diagnostics if diagnostic.isError()]
+        errors = [
+            diagnostic for diagnostic in diagnostics if diagnostic.isError() or diagnostic.code in _ILLEGAL
+        ]
         if not errors:
             return
         error = min(errors, key=lambda diagnostic: self.line(diagnostic.location))
@@ -94,7 +107,7 @@ class Parsed:
                 if directive.kind == _KIND.UnconnectedDriveDirective:
                     raise Refusal("unsupported", "`unconnected_drive is not modelled", line)
                 if directive.kind in _KEPT:
-                    pieces.extend(f" {word.rawText}" for word in directive if word)
+                    pieces.extend(f" {word.rawText}" for word in cast(Any, directive) if word)
             gap = max(0, self.line(token.location) - line)
             # The parts of a number are tokens of their own, and must stay together.
             joined = not trivia and not self.sources.isMacroLoc(token.location)
@@ -111,7 +124,7 @@ class Parsed:
     @cached_property
     def units(self) -> dict[str, Any]:
         """The modules and programs, by name."""
-        root = self.tree.root
+        root: Any = self.tree.root
         members = root.members if root.kind == _KIND.CompilationUnit else [root]
         units = {}
         for member in members:
