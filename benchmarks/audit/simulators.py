@@ -1,0 +1,136 @@
+"""Runs a design's own text in Icarus Verilog or Verilator. Simulators run code: give them trusted files."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.audit.waves import Trace, Waves, output_bits
+from notb.circuit.environment import Pin
+
+SECONDS = 300
+_SCRATCH = tempfile.TemporaryDirectory(prefix="notb-audit-")
+
+
+class SimulatorError(Exception):
+    """The simulator does not take this design, or did not finish."""
+
+
+def testbench(top: str, waves: Waves, params: Mapping[str, str]) -> str:
+    """Clocks start low with no edge. Other inputs start as X, so that their first values wake every block."""
+    environment, width = waves.environment, (len(waves.pins) // 8 + 1) * 8
+    declarations, updates = [], []
+    for number, port in enumerate(environment.ports):
+        bounds = f"[{port.width - 1}:0]"
+        if port.direction != "input":
+            declarations.append(f"wire {bounds} p{number};")
+        if port.direction == "output":
+            continue
+        low = waves.pins.index(Pin("in", port.name))
+        if port.direction == "input":
+            start = "0" if any(clock.port == port.name for clock in environment.clocks) else "'x"
+            declarations.append(f"reg {bounds} p{number} = {start};")
+            updates.append(f"p{number} = step[{low} +: {port.width}];")
+        else:
+            drive = waves.pins.index(Pin("drive", port.name))
+            declarations += [
+                f"assign p{number}[{bit}] = step[{drive + bit}] ? step[{low + bit}] : 1'bz;"
+                for bit in range(port.width)
+            ]
+    overrides = f"#({', '.join(f'.{name}({value})' for name, value in params.items())})" if params else ""
+    connections = ", ".join(f".\\{port.name} (p{n})" for n, port in enumerate(environment.ports))
+    outputs = ", ".join(f"p{n}" for n, port in enumerate(environment.ports) if port.direction != "input")
+    return f"""`resetall
+`timescale 1ns/1ps
+module audit_bench;
+  reg [{width - 1}:0] step;
+  integer source, sink;
+  {" ".join(declarations)}
+  {top} {overrides} dut({connections});
+  initial begin
+    source = $fopen("in.bin", "rb");
+    sink = $fopen("out.txt", "w");
+    #1000;
+    while ($fread(step, source)) begin
+      {" ".join(updates)}
+      #1000 $fwrite(sink, "%b", {{{outputs}}});
+    end
+    $fclose(sink);
+    $finish;
+  end
+endmodule
+"""
+
+
+def _call(command: list[str], folder: Path) -> None:
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+            timeout=SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise SimulatorError(f"{Path(command[0]).name} took more than {SECONDS} s") from None
+    if done.returncode:
+        raise SimulatorError(f"{Path(command[0]).name}: {done.stderr[:400]}")
+
+
+def _icarus(folder: Path, binaries: str) -> list[str]:
+    _call([str(Path(binaries, "iverilog")), "-g2012", "-s", "audit_bench", "-o", "bench", "all.sv"], folder)
+    return [str(Path(binaries, "vvp")), "-n", "bench"]
+
+
+@cache
+def _verilator_runtime() -> list[str]:
+    """Compiler flags, with Verilator's library built once: it takes far longer than a design."""
+    root = subprocess.check_output(["verilator", "--getenv", "VERILATOR_ROOT"], text=True).strip()
+    flags = ["-std=c++20", "-w", "-DVL_TIME_CONTEXT", f"-I{root}/include", f"-I{root}/include/vltstd"]
+    scratch = Path(_SCRATCH.name)
+    parts = [f"{root}/include/verilated{part}.cpp" for part in ("", "_timing", "_threads")]
+    _call(["g++", *flags, "-c", *parts], scratch)
+    (scratch / "common.h").write_text('#include "verilated.h"\n#include "verilated_timing.h"\n')
+    _call(["g++", *flags, "common.h"], scratch)
+    return [*flags, "-include", str(scratch / "common.h"), *map(str, scratch.glob("*.o")), "-pthread"]
+
+
+def _verilator(folder: Path) -> list[str]:
+    quiet = ["-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wno-BLKANDNBLK", "-Wno-ENUMVALUE", "--no-assert"]
+    _call(["verilator", "--cc", "--main", "--timing", *quiet, "--top", "audit_bench", "all.sv"], folder)
+    parts = sorted(folder.glob("obj_dir/*.cpp"))
+    (folder / "all.cpp").write_text("".join(f'#include "{part}"\n' for part in parts))
+    _call(["g++", "all.cpp", *_verilator_runtime(), "-o", "bench"], folder)
+    return [str(folder / "bench")]
+
+
+def simulated(
+    text: str, top: str, waves: Waves, simulator: str = "icarus", params: Mapping[str, str] = {}
+) -> Trace:
+    """`icarus` is the one on PATH, `icarus 13` the one in $ICARUS_13. `verilator` knows no X or Z."""
+    with tempfile.TemporaryDirectory(dir=_SCRATCH.name) as name:
+        folder = Path(name)
+        source = f"`timescale 1ns/1ps\n{text}\n{testbench(top, waves, params)}"
+        (folder / "all.sv").write_text(source, encoding="utf-8")
+        if simulator == "verilator":
+            command = _verilator(folder)
+        else:
+            command = _icarus(folder, os.environ["ICARUS_13"] if simulator == "icarus 13" else "")
+        return np.stack([_run(command, folder, levels, waves) for levels in waves.levels])
+
+
+def _run(command: list[str], folder: Path, levels: Trace, waves: Waves) -> Trace:
+    padded = np.pad(levels, [(0, 0), (0, 8 - levels.shape[1] % 8)])
+    (folder / "in.bin").write_bytes(np.packbits(padded[:, ::-1], axis=1).tobytes())
+    _call(command, folder)
+    shown = np.fromfile(folder / "out.txt", np.uint8)
+    if shown.size != len(levels) * len(output_bits(waves.environment)):
+        raise SimulatorError("the simulation ended early, or its ports have other widths")
+    return shown.reshape(len(levels), -1)

@@ -1,0 +1,265 @@
+// Designs that the front end must refuse, each with words from its reason.
+
+//: inout-via-output: which drives an inout
+module s(output p, input e, d, output r); assign p = e ? d : 1'bz; assign r = ~p; endmodule
+module t(inout p, input e, d, output r); s u(p,e,d,r); endmodule
+
+//: z-bus: several drivers
+module t(input e, a, b, output y); assign y = e ? a : 1'bz; assign y = !e ? b : 1'bz; endmodule
+
+//: z-param-asc: Z in a parameter
+module t #(parameter [0:1] P = 2'bz1)(input e, output y); assign y = e ? P[1] : 0; endmodule
+
+//: z-param-two: Z in only some instances
+module s #(parameter P = 1'b0)(input e, output y); assign y = e ? P : 1'b1; endmodule
+module t(input e, output y, z); s #(1'bz) u(e,y); s v(e,z); endmodule
+
+//: notb-z: is reserved
+module t(input a, output y); wire mynotb$z; assign y = a ? mynotb$z : 0; endmodule
+
+//: initial-two: two initial blocks
+module t(input clk, d, output reg q);
+  initial q = 1;
+  initial q = 0;
+  always @(posedge clk) q <= q ^ d;
+endmodule
+
+//: initial-nba-read: non-blocking
+module t(input clk, d, output reg q=0, p);
+  initial begin q <= 1; p <= q; end
+  always @(posedge clk) {q,p} <= {q ^ d, p^d};
+endmodule
+
+//: decl-from-input: initialization
+module t(input a, b, output y); logic w = a & b; assign y = w; endmodule
+
+//: mixed-order: blocking assignment
+module t(input clk, a, d, output reg q, p);
+  always @(posedge clk) begin if (a) q <= d; q = ~d; p <= q; end
+endmodule
+
+//: blocking-alias: w follows r
+module t(input clk, a, output reg q);
+  reg r; wire w = r;
+  always @(posedge clk) begin r = a; q <= w; end
+endmodule
+
+//: blocking-comb-wire: w follows r
+module t(input a, b, output reg q);
+  reg r; wire w = ~r;
+  always @* begin r = a; q = w; r = b; end
+endmodule
+
+//: async-race: n follows rst
+module t(input clk, rst, d, output reg q);
+  wire n = ~rst;
+  always @(posedge clk, posedge rst) if (!n || !rst && 0) q <= 0; else q <= d;
+endmodule
+
+//: case-x-label: matches only X or Z
+module t(input [1:0] a, output reg y);
+  always @* case (a) 2'b1x: y=1; 0: y = 1; default: y=0; endcase
+endmodule
+
+//: latch-to-ff: races with the edge
+module t(input clk, d, output reg q);
+  reg m;
+  always @* if (clk) m = d;
+  always @(posedge clk) q <= m;
+endmodule
+
+//: gated-by-ff: a glitch
+module t(input clk, rst, en, output reg [3:0] q);
+  reg r;
+  always @(posedge clk) r <= en; wire g = clk & r;
+  always @(posedge g or posedge rst) if (rst) q <= 0; else q <= q + 1;
+endmodule
+
+//: latch-clock: a glitch
+module t(input clk, e, d, output reg q);
+  reg h;
+  always @* if (e) h = clk;
+  always @(posedge h) q <= d;
+endmodule
+
+//: nba-clock: late or twice
+module t(input clk, d, output reg q);
+  reg c, r;
+  always @* c <= clk;
+  always @(posedge clk) r <= d;
+  always @(posedge c) q <= r;
+endmodule
+
+//: gated-sample-derived: a derived clock samples it
+module t(input clk, rst, en, d, output reg q);
+  reg h, r; wire g = clk & en;
+  always @(posedge g) r <= d;
+  always @(posedge clk) h <= rst ? 0 : ~h;
+  always @(posedge h) q <= r;
+endmodule
+
+//: self-clear: a loop runs through q
+module t(input clk, rst, output reg [2:0] q);
+  wire c = rst | q == 5;
+  always @(posedge clk, posedge c) if (c) q <= 0; else q <= q + 1;
+endmodule
+
+//: async-set-clear: asynchronous event
+module t(input clk, a, b, d, output reg q);
+  always @(posedge clk, posedge a, posedge b) if (a) q <= 0; else if (b) q <= 1; else q <= d;
+endmodule
+
+//: async-after: asynchronous event
+module t(input clk, rst, d, output reg q, p);
+  always @(posedge clk, posedge rst) begin if (rst) q <= 0; else q <= p; p <= d; end
+endmodule
+
+//: generate-race: a race
+module t(input clk, d, output y);
+  reg [2:0] r;
+  always @(posedge clk) r[0] = d; for (genvar i=1;i<3;i++) always @(posedge clk) r[i] = r[i-1];
+  assign y = r[2];
+endmodule
+
+//: race-array: a race
+module s(input clk, d, output reg q); always @(posedge clk) q = d; endmodule
+module t(input clk, d, output y); wire w; s a[1:0](clk,{w,d},{y,w}); endmodule
+
+//: race-escaped: a race
+module t(input clk, d, output reg y);
+  reg \r.1$ ;
+  always @(posedge clk) \r.1$ = d;
+  always @(posedge clk) y <= \r.1$ ;
+endmodule
+
+//: race-task: a race
+module t(input clk, d, output reg y);
+  reg r;
+  task k(output o); o = d; endtask
+  always @(posedge clk) k(r);
+  always @(posedge clk) y <= r;
+endmodule
+
+//: race-latch: a race
+module t(input clk, e, d, output reg y);
+  reg r, l;
+  always @(posedge clk) r = d;
+  always @* if (e) l = r;
+  always @(posedge clk) y <= l;
+endmodule
+
+//: interface-race: a race
+interface b; logic v; modport m(output v); endinterface
+module s(b.m p, input clk, d); always @(posedge clk) p.v = d; endmodule
+module t(input clk, d, output reg y); b i(); s u(i,clk,d); always @(posedge clk) y <= i.v; endmodule
+
+//: static-func: f.s
+module t(input clk, d, output reg q);
+  function f(input x); reg s; begin f = s; s = x; end endfunction
+  always @(posedge clk) q <= f(d);
+endmodule
+
+//: static-func-assign: s is static
+module t(input a, d, output q);
+  function f(input x); static reg s = 0; begin s = s ^ x; f = s; end endfunction
+  assign q = f(d);
+endmodule
+
+//: stale-func: f.s is read before
+module t(input a, output reg y);
+  function f(input x); reg s; begin f = s; s = x; end endfunction
+  always @* y = f(a);
+endmodule
+
+//: func-side-effect: can be skipped
+module t(input clk, a, b, output reg [3:0] n = 0, output reg y);
+  function f(input x); begin n = n + 1; f = x; end endfunction
+  always @(posedge clk) y <= a && f(b);
+endmodule
+
+//: tern-side-effect: can be skipped
+module t(input a, input [3:0] d, output reg [3:0] n, y);
+  always_comb begin n = d; y = a ? n++ : 0; end
+endmodule
+
+//: index-side-effect: inside an index
+module t(input [3:0] d, output reg [3:0] y, output reg [1:0] k);
+  always_comb begin k = 0; y = d; y[k++] ^= 1; end
+endmodule
+
+//: concat-index2: one of its own indices
+module t(input [3:0] a, output reg [3:0] y);
+  reg [1:0] k;
+  always @* begin y = 0; k = 0; {y[k], k} = a[2:0]; end
+endmodule
+
+//: disable-not-last: this use of disable
+module t(input [3:0] a, output reg [2:0] y);
+  integer i;
+  always @* begin : b y = 0; for (i=0;i<4;i=i+1) if (a[i]) disable b; y = 1; end
+endmodule
+
+//: gates: several outputs
+module t(input a, b, c, output [8:0] y);
+  and(y[0],a,b,c); nand(y[1],a,b,c); or(y[2],a,b,c); nor(y[3],a,b,c); xor(y[4],a,b,c); xnor(y[5],a,b,c);
+    not(y[6],y[7],a); buf(y[8],b);
+endmodule
+
+//: self-hold-nba: a loop runs through q
+module t(input e, d, output reg q); always @* begin if (d) q <= 1; if (e) q <= q; end endmodule
+
+//: stale: r is read before
+module t(input a, output reg y); reg r; always @* begin y = r; r = a; end endmodule
+
+//: stale-latch: r is read before
+module t(input a, b, output reg y); reg r; always @* begin if (r) y = b; r = a; end endmodule
+
+//: stale-local: r is read before
+module t(input a, output reg y); always @* begin reg r; y = r; r = a; end endmodule
+
+//: stale-inout-sub: g.u.r is read before
+module s(inout a, output reg q); reg r; always @* begin q = r; r = a; end endmodule
+module t(inout a, output y); if (1) begin : g s u(a,y); end endmodule
+
+//: neg-genvar-stale: g[-1].r is read before
+module t(input a, output y);
+  for (genvar i=-1;i<0;i++) begin : g reg r, q;
+  always @* begin q = r; r = a; end
+  assign y = q; end
+endmodule
+
+//: sens-select: incomplete sensitivity
+module t(input [1:0] a, input s, output reg y); always @(a[0] or s) y = a[s]; endmodule
+
+//: sens-loop: a select of or by i
+module t(input [1:0] a, output reg y);
+  integer i;
+  always @(a[i]) for (i=0;i<2;i++) y = a[i];
+endmodule
+
+//: sens-own: misses changes of y
+module t(input a, b, output reg [1:0] y);
+  always @(a) y[0] = a ^ y[1];
+  always @(b) y[1] = b;
+endmodule
+
+//: sens-print: never runs it
+module t(input a, output reg y); always @* begin y = 1; $display(a); end endmodule
+
+//: two-writers: several drivers
+module t(input clk, a, b, output reg y);
+  always @(posedge clk) if (a) y <= 0;
+  always @(posedge clk) if (b) y <= 1;
+endmodule
+
+//: initial-order: p is read at power-up
+module t(input a, output y); reg p, q; initial q = p; initial p = 1; assign y = a ^ q; endmodule
+
+//: function-writes-from-assign: from a continuous assignment
+module t(input a, output y, output reg z);
+  function f(input x); begin z = x; f = x; end endfunction
+  assign y = f(a);
+endmodule
+
+//: redefinition: redefinition
+module t(input a, output y); reg y; always @* y = a; endmodule
