@@ -1,6 +1,8 @@
 """Runs a design's own text in Icarus Verilog or Verilator. Simulators run code: give them trusted files."""
 
+import math
 import os
+import signal
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -12,12 +14,17 @@ import numpy as np
 from benchmarks.audit.waves import Trace, Waves, output_bits
 from notb.circuit.environment import Pin
 
-SECONDS = 300
+SECONDS = 16
+"""Processor time for all the runs of one design in Icarus."""
 _SCRATCH = tempfile.TemporaryDirectory(prefix="notb-audit-")
 
 
 class SimulatorError(Exception):
     """The simulator does not take this design, or did not finish."""
+
+    def __init__(self, message: str, slow: bool = False) -> None:
+        super().__init__(message)
+        self.slow = slow
 
 
 def testbench(top: str, waves: Waves, params: Mapping[str, str]) -> str:
@@ -66,20 +73,18 @@ endmodule
 """
 
 
-def _call(command: list[str], folder: Path) -> None:
-    try:
-        done = subprocess.run(
-            command,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-            errors="replace",
-            timeout=SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise SimulatorError(f"{Path(command[0]).name} took more than {SECONDS} s") from None
+def _call(command: list[str], folder: Path, seconds: int = 300) -> None:
+    done = subprocess.run(
+        ["sh", "-c", f'ulimit -c 0; ulimit -t {seconds}; exec "$@"', "sh", *command],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode in (-signal.SIGKILL, -signal.SIGXCPU):
+        raise SimulatorError(f"{Path(command[0]).name} took more than {seconds} s", slow=True)
     if done.returncode:
         raise SimulatorError(f"{Path(command[0]).name}: {done.stderr[:400]}")
 
@@ -123,13 +128,14 @@ def simulated(
             command = _verilator(folder)
         else:
             command = _icarus(folder, os.environ["ICARUS_13"] if simulator == "icarus 13" else "")
-        return np.stack([_run(command, folder, levels, waves) for levels in waves.levels])
+        seconds = math.ceil(SECONDS * (10 if simulator == "verilator" else 1) / len(waves.levels))
+        return np.stack([_run(command, folder, seconds, levels, waves) for levels in waves.levels])
 
 
-def _run(command: list[str], folder: Path, levels: Trace, waves: Waves) -> Trace:
+def _run(command: list[str], folder: Path, seconds: int, levels: Trace, waves: Waves) -> Trace:
     padded = np.pad(levels, [(0, 0), (0, 8 - levels.shape[1] % 8)])
     (folder / "in.bin").write_bytes(np.packbits(padded[:, ::-1], axis=1).tobytes())
-    _call(command, folder)
+    _call(command, folder, seconds)
     shown = np.fromfile(folder / "out.txt", np.uint8)
     if shown.size != len(levels) * len(output_bits(waves.environment)):
         raise SimulatorError("the simulation ended early, or its ports have other widths")

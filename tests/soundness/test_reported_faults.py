@@ -92,7 +92,8 @@ RENAMED = {
     "asynchronous-reset": """reg [7:0] r_n; assign y = r_n;
         always @(posedge clk or posedge rst) if (rst) r_n <= 1; else r_n <= r_n + d;""",
     "five-stage-pipeline": """reg [7:0] r_1, r_2, r_3, r_4, r_5; assign y = r_5;
-        always @(posedge clk) {r_1, r_2, r_3, r_4, r_5} <= {d, r_1 + 8'd3, r_2 ^ r_1, r_3 * r_2, r_4 - r_3};""",
+        always @(posedge clk)
+            {r_1, r_2, r_3, r_4, r_5} <= {d, r_1 + 8'd3, r_2 ^ r_1, r_3 * r_2, r_4 - r_3};""",
     "nine-word-memory": """reg [7:0] r_m [0:8]; reg [7:0] r_q; assign y = r_q;
         always @(posedge clk) begin if (we) r_m[at] <= d; r_q <= r_m[at]; end""",
 }

@@ -1,0 +1,91 @@
+"""Mutants and rewrites of a pool's dominant design: our verdict on each, against a simulator's."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from benchmarks.audit.mutants import mutants
+from benchmarks.audit.rewrites import rewrites
+from benchmarks.audit.trial import BRIEFLY, CYCLES, Outcome, Trial, bare
+from benchmarks.audit.waves import Trace
+from notb import Candidate, Options
+from notb.engine.entries import entries_of
+from notb.engine.session import Session
+
+MAX_GATES = 5_000
+_BOTH = ("original", "variant")
+_VERDICTS = ("equivalent", "different", "undecided", "excluded")
+
+
+class Row(Struct):
+    task: str
+    kind: str
+    text: str
+    verdict: str
+    against_original: Outcome | None = None
+    """The variant in a simulator against the original's circuit, if the ports are the same."""
+    against_itself: Outcome | None = None
+    """And against its own circuit, unless the two are proven to be one."""
+
+
+def audit(
+    session: Session,
+    options: Options,
+    task: str,
+    pool: list[Candidate],
+    clusters: list[list[str]],
+    mutate: bool,
+) -> Iterator[Row]:
+    if not clusters:
+        return
+    (text,) = (bare(candidate.code) for candidate in pool if candidate.id == clusters[0][0])
+    original = Candidate(id="original", family="original", code=text)
+    alone = session.analyse(entries_of([original], options), options)
+    if alone.refused or alone.configurations[0].machine("original").circuit.graph.size > MAX_GATES:
+        return
+    seen: dict[str, Trace] = {}
+    if Trial(alone, ["original"], CYCLES, seen).run(text, "original")[0].simulator != "icarus":
+        return  # Verilator takes seconds for each variant
+    rng = random.Random(task)
+    made = mutants(text, rng) if mutate else rewrites(text, alone.top or "", rng)
+    for new, kind in {new: kind for kind, new in made if new != text}.items():
+        variant = Candidate(id="variant", family="variant", code=new)
+        comparison, analysis = session.compare(original, variant, options)
+        if any(each.kind == "invalid" for each in comparison.excluded):
+            continue
+        row = Row(task, kind, new, comparison.verdict)
+        if row.verdict != "excluded" and not (comparison.difference and comparison.difference.ports):
+            cycles = BRIEFLY if row.verdict == "different" and mutate else CYCLES
+            trial = Trial(analysis, _BOTH, cycles, seen)
+            if row.verdict == "equivalent":
+                (row.against_original,) = trial.run(new, "original")
+            else:
+                row.against_original, row.against_itself = trial.run(new, *_BOTH)
+        yield row
+
+
+def _told_apart(row: Row) -> bool:
+    return row.against_original is not None and row.against_original.wrong + row.against_original.unknown > 0
+
+
+def report(rows: list[Row]) -> bool:
+    """Prints the figures and each disagreement. True if no simulator contradicts a known bit."""
+    merged = [(row, row.against_original) for row in rows if row.verdict == "equivalent"]
+    claims = [(row, o) for row, o in [*merged, *((row, row.against_itself) for row in rows)] if o is not None]
+    for row, outcome in claims:
+        if outcome.note:
+            print(f"{row.task}, {row.kind}, {row.verdict}: {outcome.note}")
+    print(f"\n{len(rows)} legal variants of {len({row.task for row in rows})} designs")
+    print(f"| kind | all | {' | '.join(_VERDICTS)} | told apart by the simulator | of those, equivalent |")
+    for kind in [*sorted({row.kind for row in rows}), "all"]:
+        part = [row for row in rows if kind in (row.kind, "all")]
+        verdicts, apart = Counter(row.verdict for row in part), list(filter(_told_apart, part))
+        false = sum(row.verdict == "equivalent" for row in apart)
+        counts = [len(part), *(verdicts[verdict] for verdict in _VERDICTS), len(apart), false]
+        print(f"| {kind} | {' | '.join(map(str, counts))} |")
+    print(f"circuits checked, by simulator: {dict(Counter(outcome.simulator for _, outcome in claims))}")
+    print(f"  with a wrong bit: {sum(outcome.wrong > 0 for _, outcome in claims)}")
+    print(f"  with X for a known bit: {sum(outcome.unknown > 0 for _, outcome in claims)}")
+    return not any(outcome.wrong for _, outcome in claims)
