@@ -44,7 +44,7 @@ def _renamed(parsed: Parsed, body: Any, rng: random.Random) -> str:
 
 def _reordered(parsed: Parsed) -> str:
     """Each module's processes and instances move to its end, last first."""
-    edits = {}
+    edits: dict[tuple[int, int], str] = {}
     for unit in parsed.units.values():
         spans = [span(m) for m in unit.members if m.kind in (*_PROCESSES, _KIND.HierarchyInstantiation)]
         if len(spans) > 1:

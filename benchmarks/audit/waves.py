@@ -99,7 +99,7 @@ def predicted(machine: Machine, waves: Waves) -> Trace:
     clocks = [waves.pins.index(clock) for clock in waves.environment.clocks]
     toggles = waves.levels[:, :, clocks] ^ np.roll(waves.levels[:, :, clocks], -1, axis=1)
     pins = [*waves.pins, *(clock._replace(kind="toggle") for clock in waves.environment.clocks), LIVE]
-    levels = np.concatenate([waves.levels, toggles, waves.live[:, :, None]], axis=2)
+    levels = np.concatenate([waves.levels, toggles, waves.live[:, :, None].astype(np.uint8)], axis=2)
     if not machine.circuit.states:  # every step can be a lane of its own
         levels = levels.reshape(-1, 1, len(pins))
     outputs = [(machine.outputs[name], bit) for name, bit in output_bits(waves.environment)]

@@ -263,3 +263,26 @@ endmodule
 
 //: redefinition: redefinition
 module t(input a, output y); reg y; always @* y = a; endmodule
+
+//: initial-value-and-assign: a continuous driver
+module t(input a, output logic y = 1); assign y = a; endmodule
+
+//: initial-block-and-assign: a continuous driver
+module t(input a, output logic y); initial y = 1; assign y = a; endmodule
+
+//: blocking-reset: r is assigned with =
+module t(input clk, a, d, output reg q);
+  reg r;
+  always @(posedge clk) r = a;
+  always @(posedge clk, posedge r) if (r) q <= 0; else q <= d;
+endmodule
+
+//: blocking-into-latch: feeds the latch q
+module t(input clk, a, d, output reg q);
+  reg r, e;
+  always @(posedge clk) begin r = d; e <= a; end
+  always @* if (e) q = r;
+endmodule
+
+//: x-in-event: a comparison with X
+module t(input clk, r, d, output reg q); always @(posedge ({clk, r} !== 2'bx)) q <= !r && d; endmodule

@@ -27,7 +27,7 @@ def test_is_refused(elaborate, text, words):
     refusal = elaborate(text)
     assert isinstance(refusal, Refusal)
     assert words in refusal.reason
-    assert refusal.kind == ("invalid" if words == "redefinition" else "unsupported")
+    assert refusal.kind == ("invalid" if words in ("redefinition", "a continuous driver") else "unsupported")
 
 
 @pytest.mark.parametrize("params", [{"W": "1"}, {"W": "5", "K": "-3"}, {"W": "37", "K": "4'hf", "S": "2"}])

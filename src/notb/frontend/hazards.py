@@ -21,8 +21,8 @@ def check_hazards(netlist: Netlist, design: Design, facts: Facts) -> None:
     for register in design.registers:
         if register.clock != FALSE:
             blocks[register.clock, frozenset(facts.writers.get(register.name, ()))].append(register)
-        elif register.name in facts.read_early:
-            raise Refusal("unsupported", STALE.format(register.name), register.line)
+        else:
+            _check_latch(design, registers, register, facts)
     clocks = _Clocks(design, registers)
     for (clock, writers), members in blocks.items():
         read, reader = _sampled(design, registers, members), members[0]
@@ -40,11 +40,26 @@ def check_hazards(netlist: Netlist, design: Design, facts: Facts) -> None:
                 raise Refusal("unsupported", reason, source.line)
 
 
+def _check_latch(design: Design, registers: dict[int, Register], latch: Register, facts: Facts) -> None:
+    """At an edge, = acts before <=. A latch would catch the moment in between."""
+    if latch.name in facts.read_early:
+        raise Refusal("unsupported", STALE.format(latch.name), latch.line)
+    read = design.graph.support([latch.load, latch.value]) if facts.blocking else set()
+    flops = [registers[q] for q in sorted(read & registers.keys()) if registers[q].clock != FALSE]
+    for early in (flop for flop in flops if flop.name in facts.blocking):
+        late = any(flop.name not in facts.blocking for flop in flops)
+        if late or read & design.graph.support([early.clock]):
+            reason = (
+                f"{early.name} is assigned with = at a clock edge and feeds the latch {latch.name}: a race"
+            )
+            raise Refusal("unsupported", reason, early.line)
+
+
 def _sampled(design: Design, registers: dict[int, Register], block: list[Register]) -> set[int]:
     """What a block reads at its edge, also through the latches that are open just after it."""
     after_edge = cofactor(design.graph, {block[0].clock: TRUE})
     read: set[int] = set()
-    fresh = design.graph.support(member.d for member in block)
+    fresh = design.graph.support(bit for member in block for bit in (member.d, member.load))
     while fresh:
         read |= fresh
         latches = [registers[q] for q in fresh & registers.keys() if registers[q].clock == FALSE]

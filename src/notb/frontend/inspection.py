@@ -104,7 +104,7 @@ class _Inspector:
         if kind in (_KIND.Variable, _KIND.Port):
             self._port(node) if kind == _KIND.Port else self._signal(node)
             if node.initializer is not None:
-                self._processes.initial_value(node.initializer)
+                self._processes.initial_value(node.initializer, path_of(node))
             return _SKIP
         if kind == _KIND.Net:
             self._signal(node)

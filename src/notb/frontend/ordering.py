@@ -20,7 +20,7 @@ def check_order(netlist: Netlist, facts: Facts) -> None:
         written[read].add(variable)
     for read in sorted(written):
         for wire in wiring.owners(wiring.fan_in(wiring.nets([read])) & wiring.nets(written[read])):
-            reason = f"{read} follows {wire.path}, but is read the moment that changes: a race"
+            reason = f"{read} follows {wire.path}, but is read just as that changes: a race"
             raise Refusal("unsupported", reason, wire.line)
     if facts.lagging:
         clocks = {cell.inputs["CLK"][0] for cell in netlist.cells if cell.kind in _FLIP_FLOPS}

@@ -44,6 +44,8 @@ class Processes:
         """A line, what wakes the process, what it reads and would miss, and what it assigns with =."""
         self._drivers: Counter[str] = Counter()
         self._initial_writers: dict[str, list[tuple[Span, bool]]] = defaultdict(list)
+        self._initialised: set[str] = set()
+        self._continuous: dict[str, int] = {}
         self._initial_reads: list[tuple[int, set[str]]] = []
 
     def expression(self, node: Any) -> None:
@@ -54,8 +56,10 @@ class Processes:
         self._accept(usage)
         self._wait(node, usage, None, usage.reads() - usage.reads(called=False))
         self._drive(usage)
+        self._continuous |= {access.path: self._rewriter.line(node) for access in usage.log if access.whole}
 
-    def initial_value(self, node: Any) -> None:
+    def initial_value(self, node: Any, path: str) -> None:
+        self._initialised.add(path)
         usage = Usage(self._rewriter, initial=True).walk(node)
         self._accept(usage)
         self._initial_reads.append((self._rewriter.line(node), usage.reads()))
@@ -168,6 +172,7 @@ class Processes:
         self._waits.append((self._rewriter.line(node), wakers, missed - whole, usage.writes(blocking=True)))
 
     def _clocked(self, block: Any, events: list[Any], usage: Usage) -> None:
+        self._accept(Usage(self._rewriter).walk(*(event.expr for event in events)))
         if any(event.edge not in (_EDGE.PosEdge, _EDGE.NegEdge) for event in events):
             usage.refuse(block, "an event list that mixes an edge with a level or with both edges")
         elif len({self._rewriter.words(event.expr) for event in events}) < len(events):
@@ -195,6 +200,9 @@ class Processes:
 
     def finish(self) -> Facts:
         """Checks the sensitivities, now that it is known which signals change."""
+        for path in sorted(self._continuous.keys() & {*self._initialised, *self._initial_writers}):
+            reason = f"{_short(path)} has both an initial value and a continuous driver"
+            raise Refusal("invalid", reason, self._continuous[path])
         for line, reads in self._initial_reads:
             for path in sorted(reads & self._initial_writers.keys()):
                 reason = f"{_short(path)} is read at power-up, maybe before its initial block has run"
