@@ -2,14 +2,19 @@
 
 import operator
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 
 from notb.circuit import words
+from notb.circuit.compiling import compiled_step
 from notb.circuit.environment import Pin
 from notb.circuit.graph import SUM, Columns, Graph
 from notb.circuit.machine import Circuit
 
 Frame = Mapping[Pin, int]
 """The lanes in which each pin is high during one step. A pin that is absent is low."""
+_LONG_RUN = 300
+"""Steps after which it pays to compile."""
+_MOST_COMPILED = 50_000
 
 
 class Evaluator:
@@ -45,11 +50,16 @@ class Evaluator:
 
 
 def simulate(circuit: Circuit, frames: Iterable[Frame], lanes: int) -> Iterator[list[int]]:
-    """The value of every literal in each step from power-up. The next step overwrites the list."""
-    evaluator = Evaluator(circuit.graph, lanes)
+    """The value of every literal in each step from power-up. The next step may overwrite the list."""
+    evaluator, frames = Evaluator(circuit.graph, lanes), iter(frames)
     leaves = [(state.q, evaluator.mask * state.initial) for state in circuit.states]
-    for frame in frames:
+    for frame in islice(frames, _LONG_RUN if circuit.graph.size < _MOST_COMPILED else None):
         leaves += [(literal, frame.get(pin, 0)) for pin, literal in circuit.inputs]
         values = evaluator.run(leaves)
         leaves = [(q, values[following]) for q, following, _ in circuit.states]
+        yield values
+    step = None
+    for frame in frames:
+        step = step or compiled_step(circuit, evaluator.mask)
+        values = step(values, frame)
         yield values

@@ -15,6 +15,8 @@ from notb.prove.aiger import aiger, in_gates
 Effort = Literal["quick", "thorough", "both"]
 _QUICK_SHARE = 0.15
 _TRIVIAL_SECONDS = 0.005
+_LONGEST_RUN = 200_000
+"""Steps. A longer counterexample is too much to replay and to store, so its pair stays undecided."""
 
 
 class _Method(NamedTuple):
@@ -43,9 +45,9 @@ _QUICK = [
 _THOROUGH = [
     _Method("bmc3 -F 8", 0.08, "refute"),
     _MERGE._replace(share=0.5),
-    _Method("scorr", 0.25, "simplify"),
-    _Method(_VISIT_STATES, 0.3, "prove", most_inputs=14),
+    _Method(_VISIT_STATES, 0.4, "prove", most_inputs=8),
     _TRACE,
+    _Method("scorr", 0.25, "simplify"),
     _Method("sim3 -R 2000", 0.08, "refute"),
     _Method("bmc3 -F 100", 0.08, "refute"),
     _Method("orpos; reach -F 10000000 -B 200000", 0.15),
@@ -102,7 +104,7 @@ def _try_methods(question: Question, methods: list[_Method], seconds: float) -> 
         reply = run_abc(problem, inputs, method.script, limit, method.does == "simplify")
         if reply.status == "never" and method.does not in ("refute", "trace"):
             return Answer("never")
-        if reply.steps and method.does != "prove":
+        if 0 < len(reply.steps) <= _LONGEST_RUN and method.does != "prove":
             digits = [zip(pins, step, strict=False) for step in reply.steps]
             return _reached(question, [{pin: 1 for pin, digit in step if digit == "1"} for step in digits])
         problem = reply.simplified or problem
