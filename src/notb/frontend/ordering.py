@@ -32,7 +32,7 @@ def check_order(netlist: Netlist, facts: Facts) -> None:
 
 
 def _check_stale_reads(wiring: "_Wiring", facts: Facts) -> None:
-    """Yosys gives `y = t; t = a;` the new t. All that a block assigns, but for latches, leaves by one cell."""
+    """Yosys gives `y = t; t = a;` the new t. All that a block assigns, latches aside, leaves by one cell."""
     nets = wiring.nets(facts.read_early)
     for cell in wiring.drivers(nets):
         if cell.kind == "$buf":
