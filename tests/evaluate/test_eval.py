@@ -104,6 +104,11 @@ def test_rows_with_only_the_required_fields(notb, stored, tmp_path):
     assert report["rules"] == report["leave_one_out"] == report["k_sweep"] == []
 
 
+def test_an_unknown_result_is_not_taken_for_a_fail(notb, stored):
+    done = notb("eval", *stored((POOLS[0][0], [{"task": "all", "id": "f0/0", "result": "PASS"}])))
+    assert done.stderr.endswith(":1: the result 'PASS' is none of pass, fail, compile-error, timeout\n")
+
+
 def test_labels_of_other_tasks_are_an_error(notb, stored):
     done = notb("eval", *stored(POOLS[0], unlabelled=["all"]))
     assert done.exit_code == 2
