@@ -2,8 +2,8 @@
 
     python benchmarks/resolve.py CORPUS RESULTS [CORPUS RESULTS]...
 
-CORPUS has tasks.jsonl and labels.jsonl, and RESULTS is the output folder of `notb batch` for it. The reference
-runs on Icarus. Where it shows X or cannot take the inputs, it answers that either is fine.
+CORPUS has tasks.jsonl and labels.jsonl, and RESULTS is the output folder of `notb batch` for it. The
+reference runs on Icarus. Where it shows X or cannot take the inputs, it answers that either is fine.
 """
 
 import re

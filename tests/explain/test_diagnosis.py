@@ -10,7 +10,9 @@ def register(events="posedge clk", reset="rst", value="0", step="q + d", start="
 
 
 def toggle(start, step="!q"):
-    return f"module m(input clk, input [31:0] d, output reg q{start}); always @(posedge clk) q <= {step}; endmodule"
+    return f"""module m(input clk, input [31:0] d, output reg q{start});
+      always @(posedge clk) q <= {step};
+    endmodule"""
 
 
 def pipeline(output, step="d[3:0]"):

@@ -22,7 +22,7 @@ POOLS = {
     "long": {"a": LONG.format("~256'd0"), "b": LONG.format("~256'd8")},
     "agreed": dict.fromkeys("abc", "module m(input a, output y); assign y = a; endmodule"),
     MARKUP: {
-        MARKUP: f"module m(input a, output \\{MARKUP} ); // </pre><script>\n assign \\{MARKUP} = a; endmodule",
+        MARKUP: f"module m(input a, output \\{MARKUP} ); // <script>\n assign \\{MARKUP} = a; endmodule",
         "b": f"module m(input a, output \\{MARKUP} ); assign \\{MARKUP} = 0; endmodule",
         "c": f"module m(input a, output y); assign y = \\{MARKUP} ; endmodule",
     },

@@ -115,7 +115,7 @@ def test_ports_come_first_and_a_rare_difference_between_rivals_is_found(resolver
 
 def test_a_question_names_its_parameters(resolver):
     codes = [
-        f"module m #(W = 2) (input [W-1:0] a, output y); assign y = {y}; endmodule" for y in ("^a", "^a[1:0]")
+        f"module m #(W=2)(input [W-1:0] a, output y); assign y = {y}; endmodule" for y in ("^a", "^a[1:0]")
     ]
     assert resolver(*codes, params={"W": ["2", "3"]}).question().probe.parameters == {"W": "3"}
 
@@ -128,7 +128,7 @@ def test_answers_hold_for_candidates_that_come_later(notb, pool, resolve, tmp_pa
     pool({"c/1.sv": gate("3"), "d/1.sv": gate("1"), "e/1.sv": gate("1")})
     again = json.loads(notb("triage", folder, "--out", out, "--json").stdout)
     assert again["warnings"] == [
-        "your saved answers fit cluster 3, and rule out the selected design. Run notb resolve to choose again."
+        "your saved answers fit cluster 3, and rule out the selected design. Run notb resolve again."
     ]
     assert resolve(out)["chosen"] == "c/1.sv"
     notb("triage", folder, "--out", tmp_path / "other")

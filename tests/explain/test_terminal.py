@@ -23,7 +23,9 @@ DEFER  fifo
   1          2     2      ·      ·
   2          ·     ·      1      1    full differs in cycle 4
 
-Cluster 1 against cluster 2  alpha/1.sv, delta/1.sv
+Cluster 1 against cluster 2
+  alpha/1.sv against delta/1.sv
+
   cycle  rst  push  pop  full in cluster 1  full in cluster 2
   ───────────────────────────────────────────────────────────
       0    1     0    0                  -                  -

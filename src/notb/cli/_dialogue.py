@@ -15,8 +15,6 @@ from notb.explain.timeline import stays_zero, timeline
 from notb.explain.values import listed
 from notb.files import read_text
 
-_MOST_ROWS = 40
-
 
 class Dialogue:
     def __init__(self, file: Path | None, quiet: bool) -> None:
@@ -66,7 +64,7 @@ class Dialogue:
         )
         console.print(plain(f"Question {number}: {asked}{where}?\n", "bold"))
         if probe.output:
-            line = timeline(probe.steps, probe.regular_clock, _MOST_ROWS)
+            line = timeline(probe.steps, probe.regular_clock)
             show_run(
                 console, line, [probe.output], lambda step: [Text("?" * (step is probe.steps[-1]), "bold")]
             )
@@ -75,9 +73,7 @@ class Dialogue:
         texts = [
             plain(choice.label, "bold")
             + plain(f": {listed(choice.families)}")
-            + plain(
-                f" (cluster{'s' * (len(choice.clusters) > 1)} {listed([*map(str, choice.clusters)])})", "dim"
-            )
+            + plain(f" ({wording.clusters(choice.clusters)})", "dim")
             for choice in question.choices
         ]
         neither, either = ("neither", "either") if len(texts) == 2 else ("none of these", "any of these")

@@ -57,7 +57,6 @@ def _show_comparison(console: Console, comparison: Comparison) -> None:
     for difference, names in rivals_of(comparison):
         console.print()
         indented(console, pairs(zip(names, difference.between, strict=True)))
-        console.print()
         show_difference(console, difference, names)
 
 
@@ -74,8 +73,8 @@ def _show_result(console: Console, result: Result) -> None:
     if line := wording.undecided(result):
         indented(console, plain(line))
     for difference, names in rivals_of(result)[:_RIVALS_SHOWN] if result.decision == "defer" else ():
-        a, b = difference.between
-        console.print(plain(f"\nCluster 1 against {names[1]}", "bold") + plain(f"  {a}, {b}", "dim"))
+        console.print(plain(f"\nCluster 1 against {names[1]}", "bold"))
+        indented(console, plain(" against ".join(difference.between), "dim"))
         show_difference(console, difference, names)
 
 

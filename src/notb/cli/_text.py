@@ -15,4 +15,4 @@ def plain(text: str, style: str = "") -> "Text":
     """For rich, which would read a string as markup."""
     from rich.text import Text
 
-    return Text(printable(text), style)
+    return Text.styled(printable(text), style)

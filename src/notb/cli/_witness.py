@@ -50,6 +50,7 @@ def show_difference(console: Console, difference: Difference, names: tuple[str, 
     indented(console, *(plain(f"{line}.", "cyan") for line in difference.diagnosis))
     if (witness := difference.witness) is None:
         return
+    console.print()
     output = witness.output
 
     def cells(step: Step) -> list[Text]:
@@ -63,8 +64,12 @@ def show_difference(console: Console, difference: Difference, names: tuple[str, 
 
 def show_run(console: Console, line: Timeline, headings: Sequence[str], cells: Cells) -> None:
     """As a table if that fits, and otherwise as a list of what changes."""
-    table = _table(line, headings, cells)
-    indented(console, *([table] if fits(console, table) else _listing(line, headings, cells)))
+    stacked = [heading.replace(" ", "\n", 1) for heading in headings]
+    for table in (_table(line, titles, cells) for titles in (headings, stacked)):
+        if fits(console, table):
+            indented(console, table)
+            return
+    indented(console, *_listing(line, headings, cells))
 
 
 def _table(line: Timeline, headings: Sequence[str], cells: Cells) -> Table:

@@ -55,6 +55,9 @@ class Answer(Struct, kw_only=True):
         values = [digits for step in self.probe.steps for digits in step.inputs.values()]
         if self.probe.steps and not all(re.fullmatch("[01xz]+", digits) for digits in values + self.values):
             raise ValueError("values must be binary digits, x or z")
+        names = [self.probe.output or "", *(name for step in self.probe.steps for name in step.inputs)]
+        if re.search(r"\s", "".join(names)):
+            raise ValueError("a port's name cannot hold white space")
 
     @property
     def values(self) -> list[str]:

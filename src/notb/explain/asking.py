@@ -15,19 +15,20 @@ from notb.explain.contest import contest
 from notb.explain.search import LANES, Budget, Search, in_cycles, sample_steps
 from notb.explain.witnesses import regular_clock
 
-_BITS_PER_STEP = 0.02
-"""What a longer question must tell in return."""
+_BITS_PER_STEP, _BITS_FOR_CHANGES = 0.04, 0.5
+"""What a question must tell in return for being harder to answer: for its length, and for changing inputs."""
 
 _Partition = tuple[int, ...]
 """For each machine, the first that shows the same value."""
 
 
 class _Split(NamedTuple):
-    """Known values come first, then runs with no second reset: what a specification says most about."""
+    """Runs with no second reset come first, and then known values: what a specification says most about."""
 
-    known: bool
     calm: bool
-    worth: float
+    known: bool
+    bits: float
+    """What its answer is expected to tell, if a cluster is as likely to be right as it is large."""
     output: str
     partition: _Partition
     lane: int
@@ -46,13 +47,20 @@ def best_probe(
     pace, budget = Pace.of(machines), Budget(seconds)
     size = max(machine.circuit.graph.size for machine in machines)
     steps = sample_steps(environment, pace, size, any(machine.circuit.states for machine in machines))
-    samples = [Stimulus.random(environment, pace, steps, LANES), *(in_cycles(hint, pace) for hint in hints)]
+    changing = Stimulus.random(environment, pace, steps, LANES)
+    toggles = {clock._replace(kind="toggle"): (1 << LANES) - 1 for clock in environment.clocks}
+    steady = Stimulus.chosen(environment, pace, [{**changing.frames[-1], **toggles}] * steps, LANES)
+    samples = [steady, changing, *(in_cycles(hint, pace) for hint in hints)]
     for stimuli in (samples, _counterexamples(machines, environment, outputs, budget)):
         splits = [(split, each) for each in stimuli for split in _splits(machines, weights, outputs, each)]
         if splits:
-            split, stimulus = max(splits, key=lambda found: found[0][:3])
-            return _shrunk(machines, split, stimulus.lane(split.lane, split.steps), Budget(seconds / 5))
+            split, stimulus = max(splits, key=lambda found: _merit(found[0], found[1] is steady))
+            return _shrunk(machines, split, stimulus.lane(split.lane, split.steps), Budget(seconds / 2))
     return None
+
+
+def _merit(split: _Split, steady: bool) -> tuple[bool, bool, float]:
+    return split.calm, split.known, split.bits - _BITS_PER_STEP * split.steps + _BITS_FOR_CHANGES * steady
 
 
 def _counterexamples(
@@ -92,12 +100,10 @@ def _splits(
                     known &= ~each[rail]
             for partition, lanes in _partitions(seen, compared).items():
                 if any(partition):
-                    best = lanes & known & calm or lanes & known or lanes & calm or lanes
-                    worth = _entropy(partition, weights) - _BITS_PER_STEP * step
+                    best = lanes & known & calm or lanes & calm or lanes & known or lanes
+                    bits = _entropy(partition, weights)
                     lane = best.bit_length() - 1
-                    yield _Split(
-                        bool(best & known), bool(best & calm), worth, name, partition, lane, step + 1
-                    )
+                    yield _Split(bool(best & calm), bool(best & known), bits, name, partition, lane, step + 1)
 
 
 def _partitions(seen: list[tuple[Output, list[int]]], lanes: int) -> dict[_Partition, int]:

@@ -12,8 +12,8 @@ from notb.explain.witnesses import Side, witness_from
 from notb.explain.wording import Rival
 from notb.results import Witness
 
-_JOB_SHARE, _POOL_SHARE = 0.2, 0.5
-"""Of the limit for one proof: the time for one witness or diagnosis, and for all those of a pool."""
+_SHARE, _LEADING = 0.15, 2
+"""Of the limit for one proof. Each job of the leading rivals has that time, and the other rivals share it."""
 _GRACE = 10
 """Seconds. A job looks at its budget only between passes, and one pass over a large design is slow."""
 
@@ -37,10 +37,11 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
         if (witness := rival.difference.witness) and is_raw(witness)
     ]
     workers, limit = analysis.context.workers, analysis.context.options.proof_timeout
-    seconds = limit * min(_JOB_SHARE, _POOL_SHARE * workers.count / (2 * len(cases) or 1))
+    rest = len(cases[_LEADING:])
+    shares = [1.0] * (len(cases) - rest) + [min(1, workers.count / (2 * rest or 1))] * rest
     outcomes = workers.map(
         Job(f"notb.explain.{function}", (*case, seconds), 2 * seconds + _GRACE)
-        for _, case in cases
+        for (_, case), seconds in zip(cases, (limit * _SHARE * share for share in shares), strict=True)
         for function in ("witnesses:minimal_witness", "diagnosis:diagnose")
     )
     for index, (difference, (a, b, environment, raw)) in enumerate(cases):

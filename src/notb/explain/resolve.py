@@ -1,5 +1,6 @@
 """A round of questions on an output folder, and the files that follow from the answers."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
@@ -14,7 +15,7 @@ from notb.explain.answers import Answer, Question, Resolution, Suggestion
 from notb.explain.regression import regression_testbench, spec_additions
 from notb.explain.resolver import Resolver
 from notb.explain.stored import Folder, Pool
-from notb.explain.values import listed
+from notb.explain.wording import clusters, headline
 from notb.files import locked, to_json, write_file
 from notb.frontend.source import Source
 from notb.options import Options
@@ -38,7 +39,10 @@ def resolve(
     folder = Folder(path)
     name, *others = folder.tasks(task)
     if others:
-        raise NotbError(f"{path} holds {len(others) + 1} tasks. Choose one, as in --task {name}")
+        example = shlex.quote(
+            min(folder.outcomes, key=lambda each: headline(folder.outcomes[each])[0] != "defer")
+        )
+        raise NotbError(f"{path} holds {len(others) + 1} tasks. Choose one, as in --task {example}")
     pool, home = folder.pool(name), saved.home_of(path, name, folder.is_batch)
     if not isinstance(result := pool.outcome, Result):
         raise NotbError(f"{path} holds the verdict of equiv, and resolve needs the result of a pool")
@@ -91,8 +95,5 @@ def review(home: Path, result: Result, analysis: Analysis) -> str:
         fitting = Resolver(result, analysis, saved.read_answers(home / saved.ANSWERS)).fitting
     except NotbError as error:
         return str(error)
-    clusters = (
-        f"cluster{'s' * (len(fitting) > 1)} {listed([*map(str, fitting)])}" if fitting else "no cluster"
-    )
     against = ", and rule out the selected design" if result.selected and 1 not in fitting else ""
-    return f"your saved answers fit {clusters}{against}. Run notb resolve to choose again."
+    return f"your saved answers fit {clusters(fitting)}{against}. Run notb resolve again."

@@ -20,7 +20,7 @@ from notb.prove.portfolio import Answer as Proof
 from notb.results import Port, Result
 
 _SUGGESTIONS_TRIED = 3
-_SHRUGS_PER_OUTPUT = 3
+_SHRUGS_PER_OUTPUT = 6
 """After so many times `either is fine`, an output is not asked about again."""
 
 

@@ -39,6 +39,10 @@ def representatives(outcome: Result | Comparison) -> list[tuple[str, str]]:
     return [(f"cluster {n}", cluster.members[0]) for n, cluster in enumerate(outcome.clusters, 1)]
 
 
+def clusters(numbers: list[int]) -> str:
+    return f"cluster{'s' * (len(numbers) > 1)} {listed([*map(str, numbers)])}" if numbers else "no cluster"
+
+
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
@@ -136,13 +140,16 @@ def assumptions(assumed: Assumptions) -> list[tuple[str, str]]:
 def conclusion(resolution: Resolution) -> tuple[str, str]:
     """Where the answers lead, in a word and in a sentence."""
     answers = "your answer" if resolution.answers == 1 else f"your {resolution.answers} answers"
-    first, *others = [*map(str, resolution.clusters)] or [""]
+    fitting = resolution.clusters
     if resolution.status == "chosen":
-        also = f" Cluster{'s' * (len(others) > 1)} {listed(others)} would do too." if others else ""
-        return "chosen", f"{resolution.chosen} (cluster {first}), by {answers} and not by consensus.{also}"
+        also = f" Not ruled out either: {clusters(fitting[1:])}." if fitting[1:] else ""
+        return (
+            "chosen",
+            f"{resolution.chosen} (cluster {fitting[0]}), by {answers} and not by consensus.{also}",
+        )
     if resolution.status == "no-fit":
-        return "no fit", f"no design fits {answers}. Add them to the specification, and sample again."
+        return "no fit", f"no design fits {answers}. Extend the specification, and sample again."
     if resolution.status == "open":
-        return "open", f"clusters {listed([first, *others])} are left, and a question has no answer."
-    why = "no difference between the clusters is known" if others else "there is only one cluster"
-    return "nothing to ask", f"{why if first else 'no candidate could be compared'}."
+        return "open", f"{clusters(fitting)} are left, and a question has no answer."
+    why = "no difference between the clusters is known" if fitting[1:] else "there is only one cluster"
+    return "nothing to ask", f"{why if fitting else 'no candidate could be compared'}."

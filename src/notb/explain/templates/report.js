@@ -12,8 +12,9 @@ for (const heading of document.querySelectorAll(".sortable th")) {
 }
 
 // A long trace opens at its end, where the difference is.
-function showDifferences() {
-  for (const waves of document.querySelectorAll(".waves")) waves.scrollLeft = waves.scrollWidth;
+function showDifferences(within) {
+  for (const waves of within.querySelectorAll(".waves")) waves.scrollLeft = waves.scrollWidth;
 }
-addEventListener("hashchange", showDifferences);
-showDifferences();
+addEventListener("hashchange", () => showDifferences(document));
+addEventListener("toggle", (event) => showDifferences(event.target), true);
+showDifferences(document);
