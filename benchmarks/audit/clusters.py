@@ -1,12 +1,11 @@
 """Every cluster of a finished batch: each member's text against its representative's circuit."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import Struct
 
-from benchmarks.audit.trial import BRIEFLY, CYCLES, Outcome, Trial, bare
+from benchmarks.audit.trial import BRIEFLY, CYCLES, Outcome, Trial, bare, summarise
 from notb import Candidate, Options
 from notb.engine.entries import entries_of
 from notb.engine.session import Session
@@ -35,7 +34,7 @@ def audit(
         for id in members:
             copies.setdefault(" ".join(re.findall(r"\w+|[^\w\s]+", texts[id])), []).append(id)
         admitted = [id for id in members if id in analysis.admitted]
-        trial = Trial(analysis, admitted, CYCLES if len(copies) > 1 else BRIEFLY, {})
+        trial = Trial(analysis, admitted, texts[members[0]], CYCLES if len(copies) > 1 else BRIEFLY, {})
         for ids in copies.values():
             yield Row(task, ids, members[0], len(copies) > 1, trial.run(texts[ids[0]], members[0])[0])
 
@@ -50,8 +49,6 @@ def report(rows: list[Row]) -> bool:
         outcomes = [row.outcome for row in part]
         print(f"\nClusters of {title}: {len({(row.task, row.representative) for row in part})}")
         print(f"  members: {sum(len(row.members) for row in part)}; distinct texts: {len(part)}")
-        print(f"  texts by simulator: {dict(Counter(outcome.simulator for outcome in outcomes))}")
-        print(f"  known bits compared: {sum(outcome.known for outcome in outcomes):,}")
-        print(f"  texts with a wrong bit: {sum(outcome.wrong > 0 for outcome in outcomes)}")
-        print(f"  texts with X for a known bit: {sum(outcome.unknown > 0 for outcome in outcomes)}")
-    return not any(row.outcome.wrong for row in rows)
+        print(f"  texts apart from their representative: {sum(outcome.apart > 0 for outcome in outcomes)}")
+        summarise(outcomes)
+    return not any(row.outcome.refutes or row.outcome.apart for row in rows)

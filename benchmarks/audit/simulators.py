@@ -109,17 +109,21 @@ def _verilator_runtime() -> list[str]:
 
 def _verilator(folder: Path) -> list[str]:
     quiet = ["-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wno-BLKANDNBLK", "-Wno-ENUMVALUE", "--no-assert"]
-    _call(["verilator", "--cc", "--main", "--timing", *quiet, "--top", "audit_bench", "all.sv"], folder)
+    unknowns = ["--x-assign", "unique", "--x-initial", "unique"]
+    _call(
+        ["verilator", "--cc", "--main", "--timing", *quiet, *unknowns, "--top", "audit_bench", "all.sv"],
+        folder,
+    )
     parts = sorted(folder.glob("obj_dir/*.cpp"))
     (folder / "all.cpp").write_text("".join(f'#include "{part}"\n' for part in parts))
     _call(["g++", "all.cpp", *_verilator_runtime(), "-o", "bench"], folder)
-    return [str(folder / "bench")]
+    return [str(folder / "bench"), "+verilator+rand+reset+2", "+verilator+seed+1"]
 
 
 def simulated(
     text: str, top: str, waves: Waves, simulator: str = "icarus", params: Mapping[str, str] = {}
 ) -> Trace:
-    """`icarus` is the one on PATH, `icarus 13` the one in $ICARUS_13. `verilator` knows no X or Z."""
+    """`icarus` is the one on PATH, `icarus 13` the one in $ICARUS_13. `verilator` makes X random."""
     with tempfile.TemporaryDirectory(dir=_SCRATCH.name) as name:
         folder = Path(name)
         source = f"`timescale 1ns/1ps\n{text}\n{testbench(top, waves, params)}"

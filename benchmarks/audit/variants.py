@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from benchmarks.audit.mutants import mutants
 from benchmarks.audit.rewrites import rewrites
-from benchmarks.audit.trial import BRIEFLY, CYCLES, Outcome, Trial, bare
-from benchmarks.audit.waves import Trace
+from benchmarks.audit.trial import BRIEFLY, CYCLES, Outcome, Seen, Trial, bare, summarise
 from notb import Candidate, Options
 from notb.engine.entries import entries_of
 from notb.engine.session import Session
@@ -45,8 +44,8 @@ def audit(
     alone = session.analyse(entries_of([original], options), options)
     if alone.refused or alone.configurations[0].machine("original").circuit.graph.size > MAX_GATES:
         return
-    seen: dict[str, Trace] = {}
-    if Trial(alone, ["original"], CYCLES, seen).run(text, "original")[0].simulator != "icarus":
+    seen: Seen = {}
+    if Trial(alone, ["original"], text, CYCLES, seen).run(text, "original")[0].simulator != "icarus":
         return  # Verilator takes seconds for each variant
     rng = random.Random(task)
     made = mutants(text, rng) if mutate else rewrites(text, alone.top or "", rng)
@@ -58,7 +57,7 @@ def audit(
         row = Row(task, kind, new, comparison.verdict)
         if row.verdict != "excluded" and not (comparison.difference and comparison.difference.ports):
             cycles = BRIEFLY if row.verdict == "different" and mutate else CYCLES
-            trial = Trial(analysis, _BOTH, cycles, seen)
+            trial = Trial(analysis, _BOTH, text, cycles, seen)
             if row.verdict == "equivalent":
                 (row.against_original,) = trial.run(new, "original")
             else:
@@ -67,7 +66,7 @@ def audit(
 
 
 def _told_apart(row: Row) -> bool:
-    return row.against_original is not None and row.against_original.wrong + row.against_original.unknown > 0
+    return row.against_original is not None and row.against_original.apart > 0
 
 
 def report(rows: list[Row]) -> bool:
@@ -85,7 +84,6 @@ def report(rows: list[Row]) -> bool:
         false = sum(row.verdict == "equivalent" for row in apart)
         counts = [len(part), *(verdicts[verdict] for verdict in _VERDICTS), len(apart), false]
         print(f"| {kind} | {' | '.join(map(str, counts))} |")
-    print(f"circuits checked, by simulator: {dict(Counter(outcome.simulator for _, outcome in claims))}")
-    print(f"  with a wrong bit: {sum(outcome.wrong > 0 for _, outcome in claims)}")
-    print(f"  with X for a known bit: {sum(outcome.unknown > 0 for _, outcome in claims)}")
-    return not any(outcome.wrong for _, outcome in claims)
+    print("\nEach variant against its own circuit:")
+    summarise([outcome for _, outcome in claims])
+    return not any(o.refutes for _, o in claims) and not any(_told_apart(row) for row, _ in merged)
