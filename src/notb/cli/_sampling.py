@@ -22,13 +22,12 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
 COUNT = click.IntRange(1)
 
 _OPTIONS = [
     click.option(
         "--out",
-        type=FOLDER,
+        type=click.Path(file_okay=False, path_type=Path),
         metavar="DIR",
         required=True,
         help="Where replies and samples go. A rerun resumes from it.",

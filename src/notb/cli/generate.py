@@ -2,13 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from notb.cli import _sampling as sampling
-from notb.cli._options import json_flag
+from notb.cli._options import json_flag, work_options
 from notb.cli._text import printable
+
+if TYPE_CHECKING:
+    from notb.options import Options
 
 
 @click.command("generate", short_help="Ask several models for designs, without triage.")
@@ -18,27 +21,19 @@ from notb.cli._text import printable
 @click.option(
     "--min-families", type=sampling.COUNT, metavar="N", help="The threshold to sample for.  [default: 3]"
 )
-@click.option("--jobs", "-j", type=sampling.COUNT, metavar="N", help="Worker processes, for --adaptive.")
-@click.option(
-    "--cache",
-    type=sampling.FOLDER,
-    metavar="DIR",
-    envvar="NOTB_CACHE",
-    show_envvar=True,
-    help="The cache folder, for --adaptive.",
-)
 @json_flag
-def command(source: Path, out: Path, cache: Path | None, as_json: bool, **flags: Any) -> None:
+@work_options
+def command(source: Path, out: Path, as_json: bool, options: "Options", **flags: Any) -> None:
     """Ask several models for implementations, and write what triage and batch read.
 
-    SOURCE is a specification in a text file, or a .jsonl of tasks: ours, or CVDP's own rows.
+    SOURCE is a specification in a text file, or a .jsonl of tasks: ours, or CVDP's own rows. The flags
+    about proofs and the cache matter only with --adaptive.
+
     Exits with 1 if some replies are missing. A rerun asks only for those.
     """
     from notb.files import to_json
-    from notb.options import Options
 
-    given = {name: flags.pop(name) for name in ("top", "min_families", "jobs")}
-    plan = sampling.plan(source, out, Options(cache=cache or True, **given), **flags)
+    plan = sampling.plan(source, out, options, **flags)
     if shortfall := plan.shortfall():
         click.echo(printable(f"Warning: {shortfall}"), err=True)
     summary = sampling.sample(plan, out)
