@@ -6,8 +6,12 @@ import json
 import pytest
 from vcd.reader import TokenKind, tokenize
 
-from notb.errors import NotbError
+from notb import Candidate, NotbError, Options
+from notb.engine.entries import entries_of
+from notb.explain.differences import explain
+from notb.explain.exports import files_of
 from notb.explain.values import number, read_number
+from notb.explain.wording import rivals_of
 
 COUNTER = """module m(input clk, rst, up, input [7:0] noise, output hit, output [7:0] echo);
   reg [9:0] count;
@@ -174,3 +178,14 @@ def test_numbers_are_read_as_people_write_them():
     assert [read_number(text, 5) for text in ("", "f", "1f", "'b2")] == [None] * 4
     with pytest.raises(NotbError, match="32 does not fit in 5 bits"):
         read_number("32", 5)
+
+
+def test_with_no_time_at_all_every_rival_still_has_a_true_witness(session, icarus):
+    pool = [Candidate(id=str(n), family="a", code=COUNTER.format(n)) for n in range(1, 6)]
+    options = Options(proof_timeout=1e-9)
+    result, analysis = session.examine(entries_of(pool, options), options, "task")
+    rivals = rivals_of(result)
+    explain(analysis, rivals)
+    assert [rival.difference.witness.steps[-1].apart for rival in rivals] == [["hit"]] * 4
+    assert not any(rival.difference.witness.shortest for rival in rivals)
+    assert "DIFFERENT" in icarus(files_of(analysis, rivals[-1])).stdout

@@ -91,9 +91,8 @@ class Dialogue:
             plain("To leave that case open, add ") + plain(suggestion.as_flag, "bold"), soft_wrap=True
         )
         proof = "proven" if suggestion.proven else "not proven"
-        self._console.print(
-            f"Under it, these clusters are {proof} to agree there. Later questions keep to it.\n"
-        )
+        self._console.print(f"It is {proof} to settle that output for each choice's first cluster.")
+        self._console.print("Later questions keep to it.\n")
 
     def conclude(self, resolution: Resolution, files: list[Path]) -> None:
         word, why = wording.conclusion(resolution)

@@ -33,7 +33,7 @@ class Suggestion(Struct, kw_only=True):
     flag: Literal["assume", "compare"]
     condition: str
     proven: bool = False
-    """Under it, the clusters of that question are proven to agree on its output."""
+    """Under it, the first clusters of that question's choices are proven to agree on its output."""
 
     @property
     def as_flag(self) -> str:

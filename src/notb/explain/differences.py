@@ -1,11 +1,13 @@
 """Gives each difference its minimal witness and its diagnosis, within a bounded time."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 
 from notb.circuit.environment import Environment
 from notb.circuit.witness import stimulus_of
 from notb.engine.analysis import Analysis
 from notb.engine.configuration import Configuration
+from notb.engine.context import Context
 from notb.engine.workers import Job
 from notb.explain.search import Found
 from notb.explain.witnesses import Side, witness_from
@@ -14,8 +16,10 @@ from notb.results import Witness
 
 _SHARE, _LEADING = 0.15, 2
 """Of the limit for one proof. Each job of the leading rivals has that time, and the other rivals share it."""
-_GRACE = 10
+_GRACE = 4
 """Seconds. A job looks at its budget only between passes, and one pass over a large design is slow."""
+
+_Case = tuple[Side, Side, Environment, Witness]
 
 
 def configuration_of(
@@ -36,16 +40,10 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
         for rival in rivals
         if (witness := rival.difference.witness) and is_raw(witness)
     ]
-    workers, limit = analysis.context.workers, analysis.context.options.proof_timeout
-    rest = len(cases[_LEADING:])
-    shares = [1.0] * (len(cases) - rest) + [min(1, workers.count / (2 * rest or 1))] * rest
-    outcomes = workers.map(
-        Job(f"notb.explain.{function}", (*case, seconds), 2 * seconds + _GRACE)
-        for (_, case), seconds in zip(cases, (limit * _SHARE * share for share in shares), strict=True)
-        for function in ("witnesses:minimal_witness", "diagnosis:diagnose")
-    )
+    jobs = _jobs([case for _, case in cases], analysis.context)
+    outcomes = dict(analysis.context.workers.run(jobs))
     for index, (difference, (a, b, environment, raw)) in enumerate(cases):
-        witness, findings = outcomes[2 * index : 2 * index + 2]
+        witness, findings = outcomes.get(2 * index), outcomes.get(2 * index + 1)
         if not isinstance(witness, Witness):
             witness = witness_from(a, b, Found(stimulus_of(raw.steps, environment), False), raw.parameters)
         where = "".join(f", with {name}={value}" for name, value in raw.parameters.items())
@@ -55,7 +53,20 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
         difference.diagnosis = [finding + where for finding in findings] if isinstance(findings, list) else []
 
 
-def _case(analysis: Analysis, rival: Rival, raw: Witness) -> tuple[Side, Side, Environment, Witness]:
+def _jobs(cases: list[_Case], context: Context) -> Iterator[Job]:
+    """Two for each case. They are drawn as workers become free, and the last ones may come too late."""
+    seconds = _SHARE * context.options.proof_timeout
+    deadline = time.monotonic() + 3 * seconds
+    for index, case in enumerate(cases):
+        if index == _LEADING:
+            seconds *= min(1, context.workers.count / (len(cases) - _LEADING))
+        if index >= _LEADING and time.monotonic() > deadline:
+            return
+        for function in ("witnesses:minimal_witness", "diagnosis:diagnose"):
+            yield Job(f"notb.explain.{function}", (*case, seconds), 2 * seconds + _GRACE)
+
+
+def _case(analysis: Analysis, rival: Rival, raw: Witness) -> _Case:
     configuration, ids = (
         configuration_of(analysis, raw.parameters, raw.hardware_only),
         rival.difference.between,

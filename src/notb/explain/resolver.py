@@ -141,10 +141,8 @@ class Resolver:
         probe, numbers = question.probe, [choice.clusters[0] for choice in question.choices]
         if probe.output is None:
             return None
-        ids, configuration = (
-            [self._ids[n] for n in numbers],
-            configuration_of(self._analysis, probe.parameters),
-        )
+        ids = [self._ids[n] for n in numbers]
+        configuration = configuration_of(self._analysis, probe.parameters)
         machines, environment = [*map(configuration.machine, ids)], configuration.environment(ids[0])
         found = self._work("explain.suggesting:suggestions", machines, environment, probe)
         unproven: Suggestion | None = None

@@ -40,7 +40,7 @@ class Budget:
     def left(self) -> float:
         return max(0, self._end - time.monotonic())
 
-    def settle(self, question: Question, share: float = 0.5) -> Answer:
+    def settle(self, question: Question, share: float = 0.75) -> Answer:
         if not question.targets:
             return Answer("never")
         return settle(question, self.left * share) if self.left else Answer("unknown")

@@ -28,6 +28,8 @@ class Lane(NamedTuple):
     picture: Markup
     marks: list[int]
     """The columns in which it differs from the rival's."""
+    last: str
+    """The last value of a bus, in a trace so long that its label may be out of sight."""
 
 
 class Span(NamedTuple):
@@ -61,7 +63,10 @@ def waves_of(witness: Witness, names: tuple[str, str]) -> Waves:
     longest = max(len(number(value)) for signal in signals for value in signal.values if value)
     for_labels = round(min(longest, _LONGEST_LABEL) * _PIXELS_PER_CHARACTER) + 14
     width = max(for_labels, min(120, max(28, _ROOM // len(steps))))
-    lanes = [Lane(name, side, _picture(values, width), marks) for name, side, values, marks in signals]
+    lanes = [
+        Lane(name, side, _picture(values, width), marks, _last(values, width))
+        for name, side, values, marks in signals
+    ]
     first = next(index for index, step in enumerate(steps) if step and step.apart)
     return Waves(width, _cycles(columns), lanes, first, longest > _LONGEST_LABEL)
 
@@ -97,6 +102,11 @@ def _cycles(columns: list[Step | Gap]) -> list[Span]:
         count = spans.pop().columns if spans and spans[-1].label == label else 0
         spans.append(Span(label, count + 1, compared))
     return spans
+
+
+def _last(values: tuple[str | None, ...], width: int) -> str:
+    last = values[-1]
+    return _label(last) if last and len(last) > 1 and len(values) * width > _ROOM else ""
 
 
 def _label(digits: str) -> str:
