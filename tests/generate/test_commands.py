@@ -152,14 +152,15 @@ def test_answers_may_use_the_context_without_repeating_it():
     assert "localparam ONE" in server.calls[0].prompt
 
 
-def test_adaptive_asks_only_the_dissenter_again_and_stops_once_it_agrees():
+@pytest.mark.parametrize(("rule", "requests"), [("families", 5), ("calibrated", 8)])
+def test_adaptive_stops_once_the_dissenter_agrees(rule, requests):
     def late(call):
         return reply("a") if call.protocol == "chat" and not call.number else agree(call)
 
     with Provider(late) as server:
         for _ in range(2):
-            result = json.loads(notb(server, "run", "--adaptive", "--json").stdout)
-            assert (result["model_count"], len(server.calls)) == (4, 5)
+            result = json.loads(notb(server, "run", "--adaptive", "--rule", rule, "--json").stdout)
+            assert (result["model_count"], len(server.calls)) == (4, requests)
 
 
 def test_a_dissenter_cannot_win_by_being_asked_more_often():
