@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from types import GenericAlias
 from typing import Any
 
 import click
@@ -18,6 +19,7 @@ from notb.pool.rows import Pools, read_tasks
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _OPTIONS = Options(jobs=1, cache=False)
+_AUDITS = {"clusters": clusters, "variants": variants}
 
 
 def _pools(corpus: Path, results: Path) -> Iterator[tuple[Options, str, list[Candidate], list[list[str]]]]:
@@ -32,7 +34,6 @@ def _pools(corpus: Path, results: Path) -> Iterator[tuple[Options, str, list[Can
 
 
 def _rows(what: str, corpus: Path, results: Path, work: Path, only: str) -> Iterator[Any]:
-    shape: Any = list[clusters.Row] if what == "clusters" else list[variants.Row]
     work.mkdir(parents=True, exist_ok=True)
     with Session(_OPTIONS) as session:
         for options, task, pool, members in _pools(corpus, results):
@@ -42,19 +43,14 @@ def _rows(what: str, corpus: Path, results: Path, work: Path, only: str) -> Iter
             saved = work / f"{what}-{digest(task, pool, used)[:24]}.json"
             if not saved.exists():
                 print(task, file=sys.stderr, flush=True)
-                if what == "clusters":
-                    rows: list[Any] = list(clusters.audit(session, options, task, pool, members))
-                else:
-                    rows = list(
-                        variants.audit(session, options, task, pool, members, mutate=what == "mutants")
-                    )
+                rows = list(_AUDITS[what].audit(session, options, task, pool, members))
                 saved.with_suffix(".part").write_bytes(msgspec.json.encode(rows))
                 saved.with_suffix(".part").replace(saved)
-            yield from msgspec.json.decode(saved.read_bytes(), type=shape)
+            yield from msgspec.json.decode(saved.read_bytes(), type=GenericAlias(list, _AUDITS[what].Row))
 
 
 @click.command(help=__doc__)
-@click.argument("what", type=click.Choice(["clusters", "mutants", "rewrites"]))
+@click.argument("what", type=click.Choice(list(_AUDITS)))
 @click.argument("corpus", type=_FOLDER)
 @click.option("--results", type=_FOLDER, required=True, help="Holds one batch output folder for each corpus.")
 @click.option("--work", type=Path, required=True, help="Keeps each task's rows. A rerun skips those tasks.")
@@ -67,7 +63,7 @@ def main(what: str, corpus: Path, results: Path, work: Path, only: str) -> None:
         rows = list(_rows(what, corpus, results, work, only))
     except NotbError as error:
         raise click.UsageError(str(error)) from None
-    sys.exit(0 if (clusters.report(rows) if what == "clusters" else variants.report(rows)) else 1)
+    sys.exit(0 if _AUDITS[what].report(rows) else 1)
 
 
 main()

@@ -10,13 +10,14 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import platformdirs
 
 from benchmarks.audit.waves import Trace, Waves, output_bits
 from notb.circuit.environment import Pin
+from notb.engine.cache import digest
 
 SECONDS = 16
 """Processor time for all the runs of one design in Icarus."""
-_SCRATCH = tempfile.TemporaryDirectory(prefix="notb-audit-")
 
 
 class SimulatorError(Exception):
@@ -99,12 +100,17 @@ def _verilator_runtime() -> list[str]:
     """Compiler flags, with Verilator's library built once: it takes far longer than a design."""
     root = subprocess.check_output(["verilator", "--getenv", "VERILATOR_ROOT"], text=True).strip()
     flags = ["-std=c++20", "-w", "-DVL_TIME_CONTEXT", f"-I{root}/include", f"-I{root}/include/vltstd"]
-    scratch = Path(_SCRATCH.name)
-    parts = [f"{root}/include/verilated{part}.cpp" for part in ("", "_timing", "_threads")]
-    _call(["g++", *flags, "-c", *parts], scratch)
-    (scratch / "common.h").write_text('#include "verilated.h"\n#include "verilated_timing.h"\n')
-    _call(["g++", *flags, "common.h"], scratch)
-    return [*flags, "-include", str(scratch / "common.h"), *map(str, scratch.glob("*.o")), "-pthread"]
+    version = subprocess.check_output(["verilator", "--version"]) + subprocess.check_output(
+        ["g++", "--version"]
+    )
+    built = platformdirs.user_cache_path("notb-audit", ensure_exists=True) / digest(root, version)[:16]
+    if not built.exists():
+        folder = Path(tempfile.mkdtemp(dir=built.parent))
+        parts = [f"{root}/include/verilated{part}.cpp" for part in ("", "_timing", "_threads")]
+        (folder / "common.h").write_text('#include "verilated.h"\n#include "verilated_timing.h"\n')
+        _call(["g++", *flags, "-c", "common.h", *parts], folder)
+        folder.rename(built)
+    return [*flags, "-include", str(built / "common.h"), *map(str, built.glob("*.o")), "-pthread"]
 
 
 def _verilator(folder: Path) -> list[str]:
@@ -124,7 +130,7 @@ def simulated(
     text: str, top: str, waves: Waves, simulator: str = "icarus", params: Mapping[str, str] = {}
 ) -> Trace:
     """`icarus` is the one on PATH, `icarus 13` the one in $ICARUS_13. `verilator` makes X random."""
-    with tempfile.TemporaryDirectory(dir=_SCRATCH.name) as name:
+    with tempfile.TemporaryDirectory(prefix="notb-audit-") as name:
         folder = Path(name)
         source = f"`timescale 1ns/1ps\n{text}\n{testbench(top, waves, params)}"
         (folder / "all.sv").write_text(source, encoding="utf-8")

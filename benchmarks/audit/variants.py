@@ -13,13 +13,14 @@ from notb import Candidate, Options
 from notb.engine.entries import entries_of
 from notb.engine.session import Session
 
-MAX_GATES = 5_000
+MAX_GATES = 2_000
 _BOTH = ("original", "variant")
 _VERDICTS = ("equivalent", "different", "undecided", "excluded")
 
 
 class Row(Struct):
     task: str
+    mutant: bool
     kind: str
     text: str
     verdict: str
@@ -35,7 +36,6 @@ def audit(
     task: str,
     pool: list[Candidate],
     clusters: list[list[str]],
-    mutate: bool,
 ) -> Iterator[Row]:
     if not clusters:
         return
@@ -48,15 +48,16 @@ def audit(
     if Trial(alone, ["original"], text, CYCLES, seen).run(text, "original")[0].simulator != "icarus":
         return  # Verilator takes seconds for each variant
     rng = random.Random(task)
-    made = mutants(text, rng) if mutate else rewrites(text, alone.top or "", rng)
-    for new, kind in {new: kind for kind, new in made if new != text}.items():
+    made = {new: (True, kind) for kind, new in mutants(text, rng) if new != text}
+    made |= {new: (False, kind) for kind, new in rewrites(text, alone.top or "", rng)}
+    for new, (mutant, kind) in made.items():
         variant = Candidate(id="variant", family="variant", code=new)
         comparison, analysis = session.compare(original, variant, options)
         if any(each.kind == "invalid" for each in comparison.excluded):
             continue
-        row = Row(task, kind, new, comparison.verdict)
+        row = Row(task, mutant, kind, new, comparison.verdict)
         if row.verdict != "excluded" and not (comparison.difference and comparison.difference.ports):
-            cycles = BRIEFLY if row.verdict == "different" and mutate else CYCLES
+            cycles = BRIEFLY if row.verdict == "different" and mutant else CYCLES
             trial = Trial(analysis, _BOTH, text, cycles, seen)
             if row.verdict == "equivalent":
                 (row.against_original,) = trial.run(new, "original")
@@ -76,7 +77,15 @@ def report(rows: list[Row]) -> bool:
     for row, outcome in claims:
         if outcome.note:
             print(f"{row.task}, {row.kind}, {row.verdict}: {outcome.note}")
-    print(f"\n{len(rows)} legal variants of {len({row.task for row in rows})} designs")
+    for mutant, title in ((True, "mutants"), (False, "rewrites")):
+        _table(title, [row for row in rows if row.mutant == mutant])
+    print("\nEach variant against its own circuit:")
+    summarise([outcome for _, outcome in claims])
+    return not any(o.refutes for _, o in claims) and not any(_told_apart(row) for row, _ in merged)
+
+
+def _table(title: str, rows: list[Row]) -> None:
+    print(f"\n{len(rows)} legal {title} of {len({row.task for row in rows})} designs")
     print(f"| kind | all | {' | '.join(_VERDICTS)} | told apart by the simulator | of those, equivalent |")
     for kind in [*sorted({row.kind for row in rows}), "all"]:
         part = [row for row in rows if kind in (row.kind, "all")]
@@ -84,6 +93,3 @@ def report(rows: list[Row]) -> bool:
         false = sum(row.verdict == "equivalent" for row in apart)
         counts = [len(part), *(verdicts[verdict] for verdict in _VERDICTS), len(apart), false]
         print(f"| {kind} | {' | '.join(map(str, counts))} |")
-    print("\nEach variant against its own circuit:")
-    summarise([outcome for _, outcome in claims])
-    return not any(o.refutes for _, o in claims) and not any(_told_apart(row) for row, _ in merged)

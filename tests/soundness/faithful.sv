@@ -139,9 +139,6 @@ module t(input clk, rst, d, output reg q);
   always @(posedge clk) if (rst) q = 0; else q <= q ^ d;
 endmodule
 
-//: mixed-comb
-module t(input a, d, output reg q); always @* begin q = 0; if (a) q <= d; end endmodule
-
 //: mixed-bits
 module t(input clk, a, d, output reg [1:0] q);
   always @(posedge clk) begin q[0] = a; q[1] <= q[0] ^ d; end

@@ -286,3 +286,16 @@ endmodule
 
 //: x-in-event: a comparison with X
 module t(input clk, r, d, output reg q); always @(posedge ({clk, r} !== 2'bx)) q <= !r && d; endmodule
+
+//: mixed-comb: non-blocking assignment
+module t(input [1:0] a, output reg q);
+  wire w = ~a[1];
+  always @* begin q = 0; if (a[0] ^ w) q <= 1; end
+endmodule
+
+//: reset-ticks-clock: also samples that reset
+module t(input clk, rst, d, output reg q);
+  reg h;
+  always @(posedge clk, posedge rst) if (rst) h <= 1; else h <= ~h;
+  always @(posedge h) q <= rst ? 0 : d;
+endmodule

@@ -29,6 +29,9 @@ def check_hazards(netlist: Netlist, design: Design, facts: Facts) -> None:
         if read & clocks.inputs(clock):
             reason = f"the block that assigns {reader.name} reads its own clock, which races with the edge"
             raise Refusal("unsupported", reason, reader.line)
+        if (resets := clocks.resets(clock)) and resets & design.graph.support(member.d for member in members):
+            reason = f"a reset can tick the clock of {reader.name}, which also samples that reset: a race"
+            raise Refusal("unsupported", reason, reader.line)
         for source in (registers[q] for q in sorted(read & registers.keys()) if registers[q].clock != FALSE):
             if clocks.precedes(source.clock, clock):
                 reason = f"{source.name} changes just as a derived clock samples it for {reader.name}: a race"
@@ -116,6 +119,15 @@ class _Clocks:
 
     def inputs(self, clock: int) -> set[int]:
         return self._supports[clock] - self._registers.keys()
+
+    def resets(self, clock: int) -> set[int]:
+        """The signals that can raise a derived clock, by loading a register that it comes from."""
+        loads = []
+        for source in (self._registers[q] for q in self._supports[clock] & self._registers.keys()):
+            given = {source.q: source.value} if source.value <= TRUE else {}
+            if source.clock != FALSE and cofactor(self._graph, given)(clock) != FALSE:
+                loads.append(source.load)
+        return self._graph.support(loads)
 
     def _can_tick(self, clock: int, source: Register) -> bool:
         """An enable that changes only while its gate is shut makes no edge."""

@@ -113,10 +113,10 @@ class Processes:
             facts.writers.setdefault(name, set()).add(self._blocks)
         facts.blocking |= self._names(blocking)
         facts.lagging |= self._names(late & blocking if clocked else late)
-        for path in blocking & late:
-            if clocked or path not in usage.reads():
+        if clocked:  # any other block can run again, and its = then comes before the last run's <=
+            for path in blocking & late:
                 self._unmix(usage, path)
-        if not clocked:
+        else:
             facts.read_early |= self._names(_read_early(usage) | usage.remembered)
         for write, read in _overtaken(usage, clocked):
             facts.overtaken.add((write.removeprefix(self._prefix), read.removeprefix(self._prefix)))
