@@ -124,6 +124,6 @@ def _counts(accepted: np.ndarray, right: np.ndarray) -> str:
 
 
 def _choice(kind: str, fitted: str) -> str:
-    shipped = f"share ≥ {CALIBRATED.min_share:.0%}, lead ≥ {CALIBRATED.min_lead}"
-    verdict = "is" if fitted == shipped else "is NOT"
+    shipped = ("vote share", f"n ≥ {CALIBRATED.min_families}, share ≥ {CALIBRATED.min_share:.0%}")
+    verdict = "is" if (kind, fitted) == shipped else "is NOT"
     return f"The best held-out score is that of **{kind}** ({fitted}), which {verdict} `--rule calibrated`."

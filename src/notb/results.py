@@ -113,7 +113,6 @@ class Result(Struct, kw_only=True):
     """`families`, `calibrated`, `calibration`, or the name of a baseline."""
     min_families: int = 3
     min_share: float = 0
-    min_lead: int = 0
     calibration: Calibration | None = None
     model_count: int
     vote_share: float = 0

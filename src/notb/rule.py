@@ -13,16 +13,10 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     min_families: Count
     min_share: Share = 0
-    min_lead: Annotated[int, Meta(ge=0)] = 0
-    """How many more families it needs than any other cluster has. 0 asks nothing."""
 
     def __str__(self) -> str:
-        needs = [
-            families_text(self.min_families) * (self.min_families > self.min_lead),
-            f"{self.min_share * 100:g}% of the vote" * bool(self.min_share),
-            f"a lead of {families_text(self.min_lead)}" * bool(self.min_lead),
-        ]
-        return " and ".join(filter(None, needs))
+        share = f" and {self.min_share * 100:g}% of the vote" if self.min_share else ""
+        return families_text(self.min_families) + share
 
 
 def families_text(count: int) -> str:

@@ -47,16 +47,6 @@ def test_a_share_that_falls_short_is_not_rounded_up():
     assert "(66% of the vote), but 2 families and 67% of the vote are needed" in made.reason
 
 
-def test_the_lead_is_over_the_rival_with_most_families():
-    assert decision(CALIBRATED, "aaaaaaabbb", "aaaaaaaaaa", "aaaaaaaaaa").accept
-    made = decision(CALIBRATED, "aaaaaaabbb", "aaaaaaaaac", "aaaaaaaaac")
-    assert made.reason.endswith(
-        "(83% of the vote, a lead of 1), but 70% of the vote and a lead of 2 families are needed"
-    )
-    assert not made.open
-    assert decision(CALIBRATED, "aaaaa", "aaaac", "aaaac", undecided=[("0/0", "1/4")]).open
-
-
 def test_a_defer_is_open_only_if_proofs_could_meet_the_whole_rule():
     rule, answers = Rule(min_families=2, min_share=0.7), ("aa", "ab", "cd")
     assert not decision(rule, *answers, undecided=[("0/0", "1/1")]).open

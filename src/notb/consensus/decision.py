@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from notb.consensus.rules import lead, meets, vote_share
+from notb.consensus.rules import meets, vote_share
 from notb.results import Cluster
 from notb.rule import Rule, families_text
 
@@ -25,7 +25,9 @@ def decide(
     """`families` has the family of each candidate, by id."""
     if not ranked:
         return Decision(False, False, "no candidate could be compared")
-    found = _finding(ranked) + _dissent(ranked, rule, families)
+    found = _finding(ranked)
+    if rule.min_share:  # rounded down, so that a share that falls short never reads as enough
+        found += f" ({int(round(vote_share(ranked, families) * 100, 6))}% of the vote)"
     needed = f"{rule} {'is' if rule == Rule(min_families=1) else 'are'} needed"
     if meets(rule, ranked, families):
         return Decision(True, False, f"{found}; {needed}")
@@ -40,14 +42,6 @@ def _finding(ranked: Sequence[Cluster]) -> str:
     if size > 1:
         return f"{size} designs from {families_text(count)} are proven equivalent"
     return "no two designs are proven equivalent" if len(ranked) > 1 else "there is only one design"
-
-
-def _dissent(ranked: Sequence[Cluster], rule: Rule, families: Mapping[str, str]) -> str:
-    share = int(round(vote_share(ranked, families) * 100, 6))  # down, so too little never reads as enough
-    parts = [f"{share}% of the vote"] * bool(rule.min_share) + [f"a lead of {lead(ranked)}"] * bool(
-        rule.min_lead
-    )
-    return f" ({', '.join(parts)})" if parts else ""
 
 
 def _joinable(ranked: Sequence[Cluster], undecided: Sequence[tuple[str, str]]) -> set[frozenset[int]]:

@@ -8,7 +8,7 @@ from notb.options import Options
 from notb.results import Cluster
 from notb.rule import Calibration, Rule, families_text
 
-CALIBRATED = Rule(min_families=2, min_share=0.7, min_lead=2)
+CALIBRATED = Rule(min_families=2, min_share=0.7)
 """Chosen by the cross-validation in benchmarks/rule_study.py."""
 
 
@@ -26,14 +26,7 @@ def meets(rule: Rule, ranked: Sequence[Cluster], families: Mapping[str, str]) ->
     """`families` has the family of each candidate, by id."""
     if not ranked or len(ranked[0].families) < rule.min_families:
         return False
-    if rule.min_lead and lead(ranked) < rule.min_lead:
-        return False
     return not rule.min_share or vote_share(ranked, families) >= rule.min_share
-
-
-def lead(ranked: Sequence[Cluster]) -> int:
-    """How many more families the dominant cluster has than any other."""
-    return len(ranked[0].families) - max((len(cluster.families) for cluster in ranked[1:]), default=0)
 
 
 def vote_share(ranked: Sequence[Cluster], families: Mapping[str, str]) -> float:

@@ -51,7 +51,6 @@ class Session:
             rule=rule_name(options),
             min_families=rule.min_families,
             min_share=rule.min_share,
-            min_lead=rule.min_lead,
             calibration=options.calibration if isinstance(options.calibration, Calibration) else None,
             vote_share=vote_share(clusters, analysis.families),
             model_count=len(clusters[0].families) if clusters else 0,

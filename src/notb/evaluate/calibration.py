@@ -6,7 +6,6 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from notb.consensus.rules import CALIBRATED
 from notb.evaluate.cases import Case
 from notb.evaluate.metrics import families_of
 from notb.evaluate.stats import lower_bound
@@ -33,7 +32,7 @@ def rules_to_try(families: int) -> list[Rule]:
     """Fixed by the size of the panel alone. The list is short, since each entry widens every bound."""
     counts = [Rule(min_families=count) for count in range(1, families + 1)]
     shares = [Rule(min_families=2, min_share=share) for share in _SHARES]
-    return list(dict.fromkeys([*counts, *shares, CALIBRATED]))
+    return [*counts, *shares]
 
 
 def calibrate(cases: Sequence[Case], target: float, confidence: float = 0.95) -> Search:
