@@ -61,10 +61,11 @@ def _reset_polarity(own: Side, rival: Side, environment: Environment) -> Iterato
                 for r in design.registers
             ]
             outputs = {port: copy.many(bits) for port, bits in design.outputs.items()}
+            floating = {port: copy.many(bits) for port, bits in design.floating.items()}
             theirs, ours = ("high", "low") if level else ("low", "high")
             finding = f"{name} is active {ours} in {own.name}, and active {theirs} in {rival.name}"
             yield Repair(
-                structs.replace(design, registers=registers, outputs=outputs),
+                structs.replace(design, registers=registers, outputs=outputs, floating=floating),
                 f"Only the reset polarity differs: {finding}",
             )
 

@@ -120,7 +120,7 @@ def _picture(values: tuple[str | None, ...], width: int) -> Markup:
     wave, labels, before = "", [], None
     for value in values:
         if value is None:
-            wave += "." if wave[-1] == "|" else "|"
+            wave = wave[:-1] + ".|" if wave[-1] == "|" else wave + "|"  # one mark, clear of the label
         elif value == before:
             wave += "."
         elif len(value) == 1 or number(value) in ("x", "z"):
