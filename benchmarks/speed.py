@@ -65,9 +65,7 @@ def main(folder, start, every, yosys, no_baseline, method):
         print("|", " | ".join(map(str, (*cells, slowest))), "|", flush=True)
     ours = times.pop("notb")
     for method, (median, total) in times.items():
-        print(
-            f"Against {method}: {total / ours[1]:.1f} times less in total, {median / ours[0]:.1f} at the median"
-        )
+        print(f"Against {method}: {total / ours[1]:.1f} times less in all, {median / ours[0]:.1f} at median")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Between a one-lane stimulus and the witness that users read."""
 
 from collections import deque
+from itertools import pairwise
 
 from notb.circuit.driver import Pace
 from notb.circuit.environment import LIVE, Environment, Pin
@@ -57,7 +58,7 @@ def stimulus_of(steps: list[Step], environment: Environment) -> Stimulus:
                     Pin("in", name, bit): int(digit == "1"),
                     Pin("drive", name, bit): int(digit != "z"),
                 }
-    for frame, following in zip(frames, frames[1:], strict=False):
+    for frame, following in pairwise(frames):
         for clock in environment.clocks:
             frame[clock._replace(kind="toggle")] = frame.get(clock, 0) ^ following.get(clock, 0)
     return Stimulus.chosen(environment, Pace(), frames)

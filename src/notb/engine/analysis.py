@@ -16,7 +16,6 @@ from notb.errors import NotbError, Refusal
 from notb.frontend.failures import IDENTIFIER, check_names
 from notb.results import Assumptions, Cluster, Difference
 
-
 _LOADS = "compared both as hardware and as simulated, which differ on the asynchronous load of a signal"
 
 

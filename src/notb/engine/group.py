@@ -62,7 +62,7 @@ class Group:
                     jobs[key] = self._job("never_known", key, goals)
                 else:
                     context.checks.cached += 1
-                    findings |= {key: finding for finding in stored}
+                    findings |= {key: stored[0]} if stored else {}
         for key, outcome in zip(jobs, context.workers.map(jobs.values()), strict=True):
             finding, calls = (Finding(certain=False), 1) if context.refusal(outcome) else outcome
             context.checks.other_calls += calls

@@ -60,7 +60,7 @@ _running: list[_Abc] = []
 
 
 def run_abc(problem: bytes, inputs: int, script: str, seconds: float, simplifies: bool = False) -> Reply:
-    """Asks whether an AIGER circuit can ever raise an output, or has it simplified with its behaviour kept."""
+    """Asks whether an AIGER circuit can ever raise an output, or has it simplified."""
     before, after = Path("before.txt"), Path("after.aig" if simplifies else "after.txt")
     for path in (before, after, Path("problem.aig")):  # writing over a file can wait for the disk
         path.unlink(missing_ok=True)
@@ -94,10 +94,14 @@ def parse_simplified(problem: bytes, inputs: int) -> Reply:
     return Reply("unknown", simplified=problem)
 
 
-def counts_of(problem: bytes) -> tuple[int, int]:
-    """Its inputs and its state bits."""
-    _, _, inputs, states, _ = problem.split(b" ", 4)
-    return int(inputs), int(states)
+class Counts(NamedTuple):
+    inputs: int
+    states: int
+    outputs: int
+
+
+def counts_of(problem: bytes) -> Counts:
+    return Counts(*map(int, problem.split(b" ", 5)[2:5]))
 
 
 def parse_status(text: str, inputs: int) -> Reply:

@@ -24,7 +24,7 @@ class _Method(NamedTuple):
     share: float
     """The most that it may take of the time that is left."""
     does: Literal["simplify", "prove", "refute", "both", "trace"] = "both"
-    """A verdict of another kind is not believed. `trace` finds the run after a verdict that came with none."""
+    """A verdict of another kind is not believed. `trace` finds the run for a verdict that had none."""
     sequential: bool = True
     most_inputs: float = float("inf")
 
@@ -67,14 +67,15 @@ class Answer(Struct):
 
 def settle(question: Question, seconds: float, effort: Effort = "both") -> Answer:
     """`seconds` is the limit for both efforts together."""
-    answer = Answer("unknown") if question.targets else Answer("never")
+    answer, problem = Answer("unknown" if question.targets else "never"), None
     for stage, share, methods in (("quick", _QUICK_SHARE, _QUICK), ("thorough", 1 - _QUICK_SHARE, _THOROUGH)):
         if effort in (stage, "both") and answer.status in ("unknown", "crashed"):
             limit = share * seconds
             if exhaustive.affordable(question, _TRIVIAL_SECONDS if stage == "quick" else limit):
                 answer = _try_every_input(question, limit)
             else:
-                answer = _try_methods(in_gates(question), methods, limit)
+                problem = problem or aiger(in_gates(question))
+                answer = _try_methods(question, problem, methods, limit)
     return answer
 
 
@@ -90,13 +91,13 @@ def _try_every_input(question: Question, seconds: float) -> Answer:
     return Answer("never") if found is None else _reached(question, [found])
 
 
-def _try_methods(question: Question, methods: list[_Method], seconds: float) -> Answer:
-    if not question.targets:
+def _try_methods(question: Question, problem: bytes, methods: list[_Method], seconds: float) -> Answer:
+    if not counts_of(problem).outputs:  # every target folded to 0
         return Answer("never")
-    problem, pins = aiger(question), [pin for pin, _ in question.circuit.inputs]
+    pins = [pin for pin, _ in question.circuit.inputs]
     deadline, seen = time.monotonic() + seconds, set()
     for method in methods:
-        inputs, states = counts_of(problem)
+        inputs, states, _ = counts_of(problem)
         limit = method.share * (deadline - time.monotonic())
         fits = method.sequential == bool(states) and len(pins) <= method.most_inputs
         if limit <= 0 or not fits or (method.does == "trace" and "reached" not in seen):
