@@ -145,6 +145,7 @@ def simulated(
 def _run(command: list[str], folder: Path, seconds: int, levels: Trace, waves: Waves) -> Trace:
     padded = np.pad(levels, [(0, 0), (0, 8 - levels.shape[1] % 8)])
     (folder / "in.bin").write_bytes(np.packbits(padded[:, ::-1], axis=1).tobytes())
+    (folder / "out.txt").write_bytes(b"")  # a design can finish before the bench opens it
     _call(command, folder, seconds)
     shown = np.fromfile(folder / "out.txt", np.uint8)
     if shown.size != len(levels) * len(output_bits(waves.environment)):
