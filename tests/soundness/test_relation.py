@@ -7,6 +7,7 @@ from itertools import permutations
 import pytest
 
 from notb import Candidate, Options, triage
+from notb.engine.workers import Job, Workers
 
 BEHAVIOURS = [
     ("posedge clk", "en"),
@@ -84,3 +85,14 @@ def test_clusters_do_not_depend_on_jobs_or_cache(tmp_path):
         assert partition(result) == by_behaviour(pool)
         assert [c.members for c in result.clusters] == [c.members for c in results[0].clusters]
         assert (result.decision, result.selected) == (results[0].decision, results[0].selected)
+
+
+def test_a_crash_that_does_not_repeat_costs_no_candidate(tmp_path):
+    """slang's bindings can abort a worker because of the designs that it had before."""
+    marker = repr(str(tmp_path / "crashed"))
+    code = f"os.path.exists({marker}) or [os.mkdir({marker}), os.abort()]"
+    workers = Workers(1)
+    try:
+        assert workers.map([Job("builtins:eval", (code,))]) == [True]
+    finally:
+        workers.close()

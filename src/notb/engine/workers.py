@@ -34,6 +34,11 @@ class Failure(NamedTuple):
     cause: Literal["time", "memory", "crash", "killed"]
     output: str = ""
 
+    @property
+    def unexplained(self) -> bool:
+        """Not an error from Yosys, so it may come from outside, or from what an earlier job left behind."""
+        return self.cause == "killed" or (self.cause == "crash" and "ERROR:" not in self.output.upper())
+
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -119,13 +124,11 @@ class Workers:
         self._idle, self._busy = [], {}
 
     def map(self, jobs: Iterable[Job]) -> list[Any]:
-        """Each job's result, the Refusal that it raised, or a Failure. One that is killed is tried again."""
+        """Each job's result, the Refusal that it raised, or a Failure. One that just dies is tried again."""
         jobs = list(jobs)
         results = dict(self.run(jobs))
-        killed = [
-            i for i, result in results.items() if isinstance(result, Failure) and result.cause == "killed"
-        ]
-        results |= {killed[index]: result for index, result in self.run(jobs[i] for i in killed)}
+        died = [i for i, result in results.items() if isinstance(result, Failure) and result.unexplained]
+        results |= {died[index]: result for index, result in self.run(jobs[i] for i in died)}
         for result in results.values():
             if isinstance(result, NotbError | OSError):
                 raise result
