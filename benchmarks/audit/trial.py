@@ -48,8 +48,9 @@ class Outcome(Struct):
 def bare(text: str) -> str:
     """Without comments and blank lines. Nested modules, which neither simulator takes, move to the end."""
     text = _TOKEN.sub(lambda found: found[0] if found[0][0] == '"' else " ", text)
-    while text.count("endmodule") > 1 and (found := _NESTED.search(text)):
-        text = f"{text[: found.start(1)]}{text[found.end(1) :]}\n{found[1]}"
+    for _ in range(text.count("endmodule") - 1):
+        if found := _NESTED.search(text):
+            text = f"{text[: found.start(1)]}{text[found.end(1) :]}\n{found[1]}"
     return "\n".join(line.rstrip() for line in text.splitlines() if line.strip()) + "\n"
 
 
