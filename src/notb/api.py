@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -40,7 +40,7 @@ def triage(
         folder = Path(pool)
         candidates = read_folder(folder, options.top)
     name = task or (folder.resolve().name if folder else "pool")
-    with locked(Path(out)) if out else contextlib.nullcontext(), Session(options) as session:
+    with _writing_to(out, "triage"), Session(options) as session:
         result, analysis = session.examine(entries_of(candidates, options), options, name)
         result.warnings += warnings
         if folder:
@@ -50,6 +50,14 @@ def triage(
             store.save_sources(Path(out), name, analysis.entries, options)
             store.save_triage(Path(out), result, candidates, options)
     return result
+
+
+@contextlib.contextmanager
+def _writing_to(out: StrPath | None, kind: store.Kind) -> Iterator[None]:
+    with locked(Path(out)) if out else contextlib.nullcontext():
+        if out:
+            store.claim(Path(out), kind)
+        yield
 
 
 def _explain(outcome: Result | Comparison, analysis: Analysis, out: StrPath | None) -> None:
@@ -97,7 +105,7 @@ def equiv(
     left, right = _design(a, "a", options), _design(b, "b", options)
     if left.id == right.id:
         right = structs.replace(right, id=f"{right.id} (second)")
-    with locked(Path(out)) if out else contextlib.nullcontext(), Session(options) as session:
+    with _writing_to(out, "equiv"), Session(options) as session:
         comparison, analysis = session.compare(left, right, options)
         _explain(comparison, analysis, out)
         if out:

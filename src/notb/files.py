@@ -1,6 +1,7 @@
 """Reading users' files, and writing ours so that an interruption loses nothing."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +32,8 @@ def parse(text: str, shape: type[T], place: str) -> T:
     try:
         return msgspec.json.decode(text, type=shape)
     except msgspec.DecodeError as error:
-        raise NotbError(f"{place}: {error}") from None
+        halved = "truncated" in str(error) and re.search(r"\\ud[89ab]..(?!\\u)", text, re.I)
+        raise NotbError(f"{place}: {'half of a surrogate pair is no text' if halved else error}") from None
 
 
 def read_json(path: Path, shape: type[T]) -> T:

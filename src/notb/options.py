@@ -57,9 +57,13 @@ class Options(Struct, frozen=True, kw_only=True):
         for name, level in (self.resets or {}).items():
             if level not in ("low", "high"):
                 raise NotbError(f"the reset {name} must be active low or high, not {level!r}")
+        for name in ("clocks", "assume", "compare", "include"):
+            if isinstance(getattr(self, name), str | Path):
+                raise NotbError(f"{name} must be a list, not {getattr(self, name)!r}")
         for name, values in self.params.items():
-            if not values or isinstance(values, str):
+            if not values or not isinstance(values, list | tuple):
                 raise NotbError(f"the parameter {name} needs a list of values, not {values!r}")
+        structs.force_setattr(self, "params", {name: list(map(str, v)) for name, v in self.params.items()})
 
     def _settle_rule(self) -> None:
         if self.rule not in (None, "families", "calibrated"):

@@ -58,10 +58,11 @@ def test_include_allows_the_files_that_a_design_needs(session, tmp_path):
 MACROS = "".join(f"`define M{n + 1} `M{n} `M{n} `M{n} `M{n}\n" for n in range(30))
 BOMBS = {
     "macros": "`define M0 +1\n" + MACROS + with_body("assign q = 0 `M30;"),
+    "macro arguments": "`define D(x) x x x x\n" + with_body(f"assign q = 0 {'`D(' * 30}+1{')' * 30};"),
     "generate": with_body("for (genvar i = 0; i >= 0; i++) begin : g wire w; end assign q = 0;"),
     "loop": with_body("reg [3:0] n; always @* begin n = 0; while (1) n = n + rst; end assign q = n;"),
     "memory": with_body(
-        "reg [3:0] m [0:2**32-1]; reg [31:0] a = 0; assign q = m[a];"
+        "reg [3:0] m [0:64'hffffffff]; reg [31:0] a = 0; assign q = m[a];"
         " always @(posedge clk) begin a <= a + 1; m[a] <= a; end"
     ),
     "smaller memory": with_body(

@@ -142,6 +142,7 @@ def test_a_comparison_and_a_choice_have_reports_too(notb, pool, tmp_path):
     assert "A against B" in (out / "report.html").read_text(encoding="utf-8")
     assert "| **1** | **2** |" in run("report", out, "--markdown")
     assert "resolve needs the result of a pool" in notb("resolve", out).stderr
+    out = tmp_path / "triaged"
     notb("triage", folder, "--out", out)
     (tmp_path / "reply").write_text("b")
     run("resolve", out, "--answers", tmp_path / "reply")

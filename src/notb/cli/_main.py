@@ -1,6 +1,7 @@
 """The `notb` entry point: finds the commands, and turns errors into messages."""
 
 import importlib
+import io
 import pkgutil
 import signal
 import sys
@@ -48,4 +49,10 @@ def cli() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    cli(prog_name="notb")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        cli(prog_name="notb")
+    except Exception:  # a fault of ours: Python would exit with 1, which means defer
+        sys.excepthook(*sys.exc_info())
+        sys.exit(2)

@@ -114,6 +114,7 @@ def plan(
 
     from notb.consensus.rules import rule_name
     from notb.engine.entries import entries_of
+    from notb.frontend.failures import check_names
     from notb.generate.outputs import check_free
     from notb.generate.panel import panel, parse_model
     from notb.generate.prompt import TEMPLATE
@@ -133,6 +134,9 @@ def plan(
         )
     template = read_shown(Path(settings.template)) if settings.template else TEMPLATE
     sampler = Sampler(read_specs(source, options.top, interface, context), asked, template)
+    for spec in sampler.specs:
+        own = spec.applied_to(options)
+        check_names(own.top, own.params)
     check_free(out, source)
     return Plan(sampler, settings, options)
 

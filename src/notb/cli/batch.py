@@ -39,6 +39,7 @@ def command(
     """
     from notb.cli._progress import batch_progress
     from notb.files import read_rows, to_json
+    from notb.pool.rows import Pools
 
     with batch_progress() as (on_result, on_progress):
         path = notb.batch(
@@ -51,11 +52,17 @@ def command(
             on_progress=on_progress,
         )
     counts = Counter(dict.fromkeys(("tasks", "accepted", "deferred", "errors", "undecided_pairs"), 0))
+    given, earlier = Pools(samples), 0
     for result in read_rows(path, notb.Result):
+        if result.task not in given:
+            earlier += 1
+            continue
         outcome = "errors" if result.error else "accepted" if result.decision == "accept" else "deferred"
         counts.update({"tasks": 1, outcome: 1, "undecided_pairs": len(result.undecided)})
         if result.error:
             click.echo(printable(f"Error: task {result.task}: {result.error}"), err=True)
+    if earlier:
+        click.echo(f"The results also keep {earlier} tasks of earlier batches.", err=True)
     if as_json:
         click.echo(to_json({"format": 1, "results": str(path), **counts}), nl=False)
     else:

@@ -8,6 +8,7 @@ import click
 
 from notb.cli import _evaluation as shared
 from notb.cli._text import printable
+from notb.errors import NotbError
 
 _share = functools.partial(
     click.option,
@@ -40,12 +41,17 @@ def command(
     from notb.evaluate.cases import read_results
     from notb.evaluate.labels import read_passes
     from notb.evaluate.metrics import labelled_cases
-    from notb.files import to_json, write_file
-    from notb.rule import bound_text
+    from notb.files import read_json, to_json, write_file
+    from notb.rule import Calibration, bound_text
 
-    cases, left_out = labelled_cases(read_results(results), read_passes(labels))
+    cases, left_out = labelled_cases(read_results(results), read_passes(labels, results))
     search = calibrate(cases, target_precision, confidence)
     path = out or (results if results.is_dir() else results.parent) / "calibration.json"
+    if path.exists():
+        try:
+            read_json(path, Calibration)
+        except NotbError:
+            raise NotbError(f"{path} exists, and is no calibration. Choose another --out.") from None
     for task, reason in left_out.items():
         click.echo(printable(f"Left out: {task}: {reason}"), err=True)
     if search.calibration:

@@ -1,5 +1,6 @@
 """`notb init`"""
 
+import shlex
 from pathlib import Path
 
 import click
@@ -22,5 +23,5 @@ def command(path: Path) -> None:
         raise NotbError(f"{path} exists. Edit it, or name another file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_file(path, files("notb.generate").joinpath("notb.toml").read_bytes())
-    config = "" if path == Path("notb.toml") else f" --config {path}"
+    config = "" if path == Path("notb.toml") else f" --config {shlex.quote(str(path))}"
     click.echo(printable(f"Wrote {path}. Set the keys that it names, then: notb run SPEC{config} --out DIR"))

@@ -29,6 +29,7 @@ def command(folder: Path, task: str | None, markdown: bool, out: Path | None, op
     from rich.progress import track
 
     from notb.engine.session import Session
+    from notb.engine.store import REPORT
     from notb.explain.pages import Pages
     from notb.explain.stored import Folder
     from notb.files import write_file
@@ -37,6 +38,8 @@ def command(folder: Path, task: str | None, markdown: bool, out: Path | None, op
     tasks = stored.tasks(task)
     if out and not out.parent.is_dir():
         raise click.BadParameter(f"there is no folder {printable(str(out.parent))}", param_hint="--out")
+    if out and out.exists() and out.suffix.lower() in (".json", ".jsonl", ".sv", ".v"):
+        raise click.BadParameter(f"{printable(str(out))} exists, and is no report", param_hint="--out")
     with Session(options) as session:
         pages = Pages(stored, session, options)
         if markdown:
@@ -52,5 +55,5 @@ def command(folder: Path, task: str | None, markdown: bool, out: Path | None, op
     if markdown and not out:
         click.echo(text, nl=False)
     else:
-        write_file(out or folder / "report.html", text)
-        click.echo(printable(f"Wrote {out or folder / 'report.html'}"))
+        write_file(out or folder / REPORT, text)
+        click.echo(printable(f"Wrote {out or folder / REPORT}"))

@@ -27,6 +27,7 @@ def command(spec: Path, out: Path, as_json: bool, options: "Options", **flags: A
     Exits with 0 on accept, 1 on defer, and 3 when undecided proofs could change a defer.
     """
     from notb.cli._show import finish
+    from notb.engine.store import claim
     from notb.files import locked
 
     plan = sampling.plan(spec, out, options, **flags)
@@ -36,6 +37,7 @@ def command(spec: Path, out: Path, as_json: bool, options: "Options", **flags: A
     if shortfall := plan.shortfall():
         raise NotbError(shortfall)
     with locked(out):
+        claim(out, "triage")
         summary = sampling.sample(plan, out)
         sampling.show(summary, err=True)
         warnings = summary.warnings

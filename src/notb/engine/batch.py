@@ -120,8 +120,11 @@ def run_batch(
 
     path = out / store.RESULTS
     with locked(out):
+        store.claim(out, "batch", samples)
         finished = store.finished_tasks(path)
         todo = [task for task in pools if finished.get(task) != fingerprint(*work(task)[1:])]
+        if todo:
+            store.forget_report(out)
         path.touch()
         store.tidy_results(path, pools, stale=finished.keys() & set(todo))
         if samples.resolve() != (out / store.CANDIDATES).resolve():
@@ -130,6 +133,8 @@ def run_batch(
         on_progress(done, len(pools))
         with contextlib.closing(runner(map(begun, todo))) as results:
             for result in results:
+                if tasks and result.task not in settings:
+                    result.warnings.append(f"{tasks.name} has no row for this task")
                 append_row(path, result)
                 done += 1
                 on_result(result)

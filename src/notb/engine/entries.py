@@ -31,6 +31,10 @@ def entries_of(candidates: Sequence[Candidate], options: Options) -> list[Entry]
     for id, count in Counter(candidate.id for candidate in candidates).items():
         if count > 1:
             raise NotbError(f"{count} candidates have the id {id!r}")
+    spellings: dict[str, str] = {}
+    for family in sorted({candidate.family for candidate in candidates}):
+        if (other := spellings.setdefault(family.strip().casefold(), family)) != family:
+            raise NotbError(f"the families {other!r} and {family!r} would count as two. Spell them alike.")
     folders = [Path(folder) for folder in options.include]
     for folder in folders:
         if not folder.is_dir():

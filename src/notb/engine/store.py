@@ -18,6 +18,8 @@ from notb.pool.rows import Pools, Sample
 from notb.results import Comparison, Result
 
 RESULT, RESULTS, CANDIDATES, SELECTED = "result.json", "results.jsonl", "candidates.jsonl", "selected.sv"
+REPORT = "report.html"
+Kind = Literal["triage", "equiv", "batch"]
 EQUIV = "equiv"
 """The task under which the two designs of a comparison are stored."""
 
@@ -37,6 +39,37 @@ class Sources(Struct, kw_only=True):
     sources: dict[str, Source]
 
 
+def _head(path: Path) -> bytes:
+    """The start of a file, without its white space."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return b"".join(file.read(1000).split())
+
+
+def claim(folder: Path, kind: Kind, samples: Path | None = None) -> None:
+    """Refuses a folder that holds another kind of result, or somebody else's file under one of our names."""
+    result = _head(folder / RESULT)
+    held = {
+        "batch": (folder / RESULTS).exists(),
+        "equiv": result.startswith(b'{"format":1,"verdict"'),
+        "triage": result.startswith(b'{"format":1,"task"'),
+    }
+    for other in (name for name, found in held.items() if found and name != kind):
+        raise NotbError(f"{folder} holds the result of notb {other}. Choose another --out.")
+    if not held[kind] and not _head(folder / CANDIDATES).startswith(b'{"format":1,"task"'):
+        names = [CANDIDATES, *{"triage": [RESULT, SELECTED], "equiv": [RESULT], "batch": []}[kind]]
+        for path in (folder / name for name in names):
+            if path.exists() and not (samples and path.samefile(samples)):
+                raise NotbError(f"{path} exists, and notb did not write it. Choose another --out.")
+
+
+def forget_report(folder: Path) -> None:
+    """It tells of a result that is being replaced."""
+    if b'name="generator"content="NoTBreport' in _head(folder / REPORT):
+        (folder / REPORT).unlink()
+
+
 def sources_path(folder: Path, task: str) -> Path:
     return folder / "sources" / f"{digest(task)[:16]}.json"
 
@@ -53,14 +86,15 @@ def save_sources(folder: Path, task: str, entries: Sequence[Entry], options: Opt
 
 
 def save_comparison(folder: Path, comparison: Comparison, candidates: Sequence[Candidate]) -> None:
-    for name in (RESULT, SELECTED):
-        (folder / name).unlink(missing_ok=True)
+    forget_report(folder)
+    (folder / RESULT).unlink(missing_ok=True)
     save_candidates(folder, [(EQUIV, candidates)])
     write_file(folder / RESULT, to_json(comparison))
 
 
 def save_triage(folder: Path, result: Result, candidates: Sequence[Candidate], options: Options) -> None:
     """The result comes last, so that it never describes files that are not there."""
+    forget_report(folder)
     (folder / RESULT).unlink(missing_ok=True)
     save_candidates(folder, [(result.task, candidates)])
     selected = next((candidate for candidate in candidates if candidate.id == result.selected), None)

@@ -14,7 +14,7 @@ from notb.evaluate.cocotb_harness import CocotbHarness
 from notb.evaluate.harness import BrokenHarness, Harness
 from notb.evaluate.icarus import Icarus
 from notb.evaluate.journal import append_whole, digest, earlier_rows, write_rows
-from notb.evaluate.labels import Key, Label
+from notb.evaluate.labels import Key, Label, code_digest
 from notb.evaluate.process import Crash, in_parallel
 from notb.evaluate.tasks import TrustedTask
 from notb.evaluate.verilog_harness import VerilogHarness
@@ -176,6 +176,7 @@ class _Run:
             simulator=f"icarus {harness.icarus.version}",
             seconds=harness.timeout if result == "timeout" else round(time.monotonic() - start, 2),
             fingerprint=job.fingerprint,
+            code=code_digest(job.copies[0]),
         )
 
     def finish(self, order: list[Key]) -> list[Label]:

@@ -5,9 +5,13 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from notb.engine.store import CANDIDATES
 from notb.errors import NotbError
 from notb.evaluate.harness import Outcome
-from notb.files import scan_rows
+from notb.evaluate.journal import digest
+from notb.files import read_rows, scan_rows
+from notb.pool.candidate import Candidate
+from notb.pool.rows import Sample
 
 Key = tuple[str, str]
 """A task and a candidate's id."""
@@ -23,6 +27,12 @@ class Label(Struct, kw_only=True):
     seconds: float = 0
     fingerprint: str = ""
     """A digest of the candidate, the harness and the simulator, by which `label` resumes."""
+    code: str = ""
+    """A digest of the candidate alone."""
+
+
+def code_digest(candidate: Candidate) -> str:
+    return digest(candidate.code, candidate.files)
 
 
 class _Given(Struct, kw_only=True):
@@ -32,15 +42,28 @@ class _Given(Struct, kw_only=True):
     task: str
     id: str
     result: str
+    code: object = ""
+    fingerprint: str = ""
 
 
-def read_passes(path: Path) -> dict[Key, bool]:
-    """Whether each labelled candidate passes."""
+def _stored_digests(results: Path | None) -> dict[Key, str]:
+    file = results and (results if results.is_dir() else results.parent) / CANDIDATES
+    samples = read_rows(file, Sample) if file and file.exists() else ()
+    return {(sample.task, sample.id): code_digest(sample.candidate()) for sample in samples}
+
+
+def read_passes(path: Path, results: Path | None = None) -> dict[Key, bool]:
+    """Whether each labelled candidate passes. Our own labels must be of the code that `results` has."""
+    stored = _stored_digests(results)
     path = path / "labels.jsonl" if path.is_dir() else path
     passes: dict[Key, bool] = {}
     for line, _, label in scan_rows(path, _Given):
         if label.result not in (known := get_args(Outcome)):
             raise NotbError(f"{path}:{line}: the result {label.result!r} is none of {', '.join(known)}")
+        if label.fingerprint and label.code and stored.get((label.task, label.id)) not in (None, label.code):
+            raise NotbError(
+                f"{path}:{line}: {label.id!r} has changed since this label. Run notb label again."
+            )
         passed = label.result == "pass"
         if passes.setdefault((label.task, label.id), passed) != passed:
             raise NotbError(f"{path}:{line}: {label.id!r} of {label.task!r} is labelled both pass and not")

@@ -98,7 +98,7 @@ def evaluate_folder(
     against: Path | None = None,
     replies: Path | None = None,
 ) -> Evaluation:
-    passes = read_passes(labels)
+    passes = read_passes(labels, folder)
     judged = (folder / JUDGEMENTS).is_file()
     if judged and not _cases.results_file(folder):
         evaluation = Evaluation(method="judge")

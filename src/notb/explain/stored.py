@@ -78,6 +78,10 @@ class Folder:
             self.outcomes |= {result.task: result for result in read_rows(path / store.RESULTS, Result)}
         if not self.outcomes:
             raise NotbError(f"{path} holds no result. Name the --out folder of triage, run, equiv or batch.")
+        if not (path / store.CANDIDATES).exists():
+            raise NotbError(
+                f"{path} has no {store.CANDIDATES}, so it cannot be explained. Baselines write none."
+            )
         self._pools = Pools(path / store.CANDIDATES)
 
     def tasks(self, task: str | None) -> Sequence[str]:

@@ -65,6 +65,16 @@ def _shown(parameter: Any) -> str:
     return str(int(value)) if isinstance(value, pyslang.SVInt) and not value.hasUnknown else str(value)
 
 
+def _has_wrapped(signal: Any) -> bool:
+    """To slang, `[0:2**32-1]` is `[0:-1]`: two words. A bound that is written as negative is meant."""
+    kind = signal.type.canonicalType
+    while kind.kind == _KIND.FixedSizeUnpackedArrayType:
+        if kind.range.lower < 0 and not re.search(r"[\[:][\s(]*-", str(signal.syntax)):
+            return True
+        kind = kind.elementType.canonicalType
+    return False
+
+
 def _declaration(kind: Any) -> str:
     if not kind.isSimpleBitVector:
         return f"[{kind.bitstreamWidth - 1}:0]"
@@ -156,6 +166,9 @@ class _Inspector:
                     self._on_pads.append(port.internalSymbol)
 
     def _signal(self, node: Any) -> None:
+        if _has_wrapped(node):
+            reason = f"{node.name} has a bound below 0, as 2^32 words or more give"
+            raise Refusal("limit", reason, self._rewriter.line(node))
         if node.type.bitstreamWidth > MAX_VARIABLE_BITS:
             reason = f"{node.name} has more than {MAX_VARIABLE_BITS:,} bits"
             raise Refusal("limit", reason, self._rewriter.line(node))

@@ -15,6 +15,9 @@ from notb.pool.candidate import MAX_BYTES, Candidate
 
 _MAX_INCLUDE_DEPTH = 16
 _INCLUDE = re.compile(r'^\s*`include\s+"([^"]+)"')
+_MAX_EXPANDED = 10 * MAX_BYTES
+_DEFINE = re.compile(r"`define[ \t]+(\w+)((?:\\\n|[^\n])*)")
+_USE = re.compile(r"`(\w+)")
 _HEADERS = (".vh", ".svh")
 
 
@@ -44,9 +47,23 @@ def assemble(candidate: Candidate, folders: Sequence[Path] = ()) -> Source:
         if not candidate.files or Path(name).name not in included:
             paster.paste(f"{candidate.id}/{name}" if candidate.files else name, files[name], 0)
     text = "\n".join(paster.lines) + "\n"
+    _check_macros(text)
     names = re.findall(r'"([^"\n]+)"', text) if "$readmem" in text else []
     data = {name: found for name in names if (found := paster.find(name)) is not None}
     return Source(text, data, paster.origins)
+
+
+def _check_macros(text: str) -> None:
+    """A quick estimate. Macros that grow through their arguments meet the memory limit instead."""
+    sizes: dict[str, int] = {}
+
+    def size(body: str) -> int:
+        return min(_MAX_EXPANDED + 1, len(body) + sum(sizes.get(name, 0) for name in _USE.findall(body)))
+
+    for name, body in _DEFINE.findall(text):
+        sizes[name] = size(body)
+    if sizes and size(_DEFINE.sub("", text)) > _MAX_EXPANDED:
+        raise Refusal("limit", f"its macros expand to more than {_MAX_EXPANDED:,} bytes")
 
 
 def _in_order(files: dict[str, str]) -> list[str]:

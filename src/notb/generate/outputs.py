@@ -35,7 +35,7 @@ def write_samples(out: Path, sampler: Sampler) -> None:
         for row in rows:
             path = out / "pool" / (row.id + (".txt" if row.problem else ".sv"))
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_file(path, f"{row.problem}\n" if row.problem else row.code)
+            write_file(path, f"{row.problem}\n" if row.problem else row.code or "")
 
 
 def _row(task: str, drawn: Drawn) -> _Row:

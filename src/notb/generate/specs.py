@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from notb.errors import NotbError
 from notb.files import decode, read_text, scan_rows
-from notb.pool.rows import Task
+from notb.pool.rows import Task, check_spelling
 
 VERILOG = (".v", ".sv", ".vh", ".svh")
 
@@ -98,6 +98,7 @@ def _only_module(interface: str) -> str | None:
 
 def _read_rows(path: Path) -> list[Spec]:
     specs: dict[str, Spec] = {}
+    check_spelling(path)
     for line, _, row in scan_rows(path, dict[str, Any]):
         try:
             is_cvdp = "task" not in row and "id" in row

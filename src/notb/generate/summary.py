@@ -86,7 +86,7 @@ def _warnings(model: Model, drawn: list[Drawn]) -> list[str]:
 def _repeats_itself(drawn: list[Drawn]) -> bool:
     replies = [each.answer for each in drawn if isinstance(each.answer, Reply)]
     texts = {(reply.key.rpartition("/")[0], reply.text) for reply in replies}
-    return len(texts) == len(dict(texts)) <= len(replies) / 3
+    return 0 < len(texts) == len(dict(texts)) <= len(replies) / 3
 
 
 def _trouble(drawn: Drawn) -> str | None:

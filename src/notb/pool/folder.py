@@ -16,10 +16,11 @@ _PARTS = (*_RTL, ".vh", ".svh", ".mem", ".hex")
 def read_folder(folder: Path, top: str | None = None) -> list[Candidate]:
     if not folder.is_dir():
         raise NotbError(f"{folder} is not a folder" if folder.exists() else f"there is no folder {folder}")
+    ours = "witnesses" if (folder / "candidates.jsonl").exists() else None  # it is its own output folder
     candidates = [
         read_candidate(path, _name(path.relative_to(folder)), _name(Path(family.name)), top)
         for family in _visible(folder)
-        if family.is_dir() and not (family / "candidates.jsonl").exists()  # that one is an output folder
+        if family.is_dir() and family.name != ours and not (family / "candidates.jsonl").exists()
         for path in _visible(family)
         if (_parts(path) if path.is_dir() else path.suffix.lower() in _RTL + _REPLIES)
     ]

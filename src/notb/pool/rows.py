@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import Raw, Struct, structs
 
 from notb.errors import NotbError
 from notb.files import decode, parse, scan_rows
 from notb.options import Options
 from notb.pool.candidate import Candidate
+
+_MISSPELT = {"params": "param", "reset": "resets", "clock": "clocks", "reset-cycles": "reset_cycles"}
 
 
 class Sample(Struct, kw_only=True):
@@ -19,7 +21,7 @@ class Sample(Struct, kw_only=True):
     task: str
     id: str
     family: str
-    code: str
+    code: str | None
     files: dict[str, str] = {}
     problem: str | None = None
 
@@ -29,7 +31,7 @@ class Sample(Struct, kw_only=True):
 
     def candidate(self) -> Candidate:
         return Candidate(
-            id=self.id, family=self.family, code=self.code, files=self.files, problem=self.problem
+            id=self.id, family=self.family, code=self.code or "", files=self.files, problem=self.problem
         )
 
 
@@ -81,7 +83,15 @@ def parse_params(settings: list[str]) -> dict[str, list[str]]:
     return params
 
 
+def check_spelling(path: Path) -> None:
+    """Other fields are ignored, so one that is nearly right would quietly weaken the proof."""
+    for line, _, row in scan_rows(path, dict[str, Raw]):
+        for name in row.keys() & _MISSPELT.keys():
+            raise NotbError(f"{path}:{line}: the field {name!r} is spelt {_MISSPELT[name]!r}")
+
+
 def read_tasks(path: Path) -> dict[str, Task]:
+    check_spelling(path)
     tasks: dict[str, Task] = {}
     for line, _, task in scan_rows(path, Task):
         if task.task in tasks:
