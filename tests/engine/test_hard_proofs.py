@@ -12,7 +12,13 @@ s <= s == 59 ? 0 : s + 1; if (s == 59) m <= m == 59 ? 0 : m + 1; if ({}) h <= h 
 end endmodule"""
 LOCK = """module t(input clk, rst, input [15:0] key, output y); reg [2:0] n; assign y = n == 4 && {};
 always @(posedge clk) n <= !rst && key == 16'hbee0 + n ? n + 1 : 0; endmodule"""
+TANGLE = """module t(input a, b, clk, rst, rst2, output [1:0] y);
+reg [5:0] c = 0; reg r0 = 1, r1 = 1, r2, r3 = 1;
+always @(posedge clk) begin c <= c + 1; r0 <= rst | ~r1 & (r0 ? ~r3 : a); r1 <= rst2 | r0 | ~(b ? r0 : r2);
+r2 <= ~rst2 & ~(~(r0 & ~r1) & ~a & ~r1); r3 <= {} ~r1 & a & ~r0; end
+assign y = c == 50 ? {{~(r2 ? rst : r1), b & r1}} : 0; endmodule"""
 PAIRS = {
+    "past a trace that does not replay": (TANGLE.format(""), TANGLE.format("rst |"), "different"),
     "products through a wider wire": (
         PRODUCTS.format("assign y = a * b - c * d;"),
         PRODUCTS.format("wire signed [31:0] p = b * a, q = d * c; wire [32:0] s = p - q; assign y = s;"),

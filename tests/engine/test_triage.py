@@ -168,3 +168,11 @@ def test_files_as_people_save_them(tmp_path):
     assert [(each.id, each.reason) for each in result.excluded] == [
         ("a/wide.v", "the file holds NUL bytes, as UTF-16 does; save it as UTF-8")
     ]
+
+
+@pytest.mark.parametrize("values", [["0", "1"], ["1", "0"]])
+def test_the_order_of_parameter_values_does_not_matter(session, values):
+    code = """module t #(N = 1)(input clk, rst, d, output y); if (N == 0) assign y = d;
+        else begin reg r {}; always @(posedge clk) r <= d & !rst; assign y = r; end endmodule"""
+    result = triage(session, {"a/1": code.format("= 0"), "b/1": code.format("")}, params={"N": values})
+    assert result.model_count == 2

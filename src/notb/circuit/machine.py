@@ -34,6 +34,8 @@ class Output(Struct, array_like=True):
     unknown: list[int]
     floating: list[int]
     compared: int
+    lasting: list[int] = []
+    """Each bit is known, and not just thanks to the power-up or reset of a moment ago."""
 
 
 class Watch(Struct, array_like=True):
@@ -42,6 +44,7 @@ class Watch(Struct, array_like=True):
     register: int
     """Its index in the design."""
     known: int
+    """As `Output.lasting`, in a run that keeps to the assumptions."""
     rails: list[int]
     """The state bits that say that it is unknown."""
 

@@ -22,7 +22,7 @@ def named_like_reset(name: str) -> bool:
 
 
 def named_like_clock(name: str) -> bool:
-    return bool(re.search("clk|(?<!b)clock", name.lower()))
+    return bool(re.search(r"clk|(?<!b)clock|(^|_)ck($|_|\d)", name.lower()))
 
 
 def roles_of(design: Design) -> Roles:

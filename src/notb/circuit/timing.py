@@ -5,17 +5,19 @@ environment clock samples as that clock toggles. Any other clock is watched for 
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 from notb.circuit import rails
 from notb.circuit.design import Design, Register
-from notb.circuit.environment import ASSUMED, LIVE, Environment, compared
+from notb.circuit.environment import ASSUMED, LIVE, Environment, Pin, compared
 from notb.circuit.graph import FALSE, TRUE
 from notb.circuit.machine import Assembly, Machine, Output, Watch
 from notb.circuit.rails import Rails, Tri, X
 from notb.circuit.settling import settled_registers
 
 _ZERO: Tri = (FALSE, FALSE)
+_RUN_IN = 4
+"""Clock edges. An accumulator that is known at first, and then X for ever, must not pass as defined."""
 
 
 def build_machine(design: Design, environment: Environment) -> Machine:
@@ -26,7 +28,7 @@ class _Builder:
     def __init__(self, design: Design, environment: Environment) -> None:
         self.design, self.environment = design, environment
         self.out = Assembly()
-        self.graph = self.out.graph
+        self.graph, self.legal = self.out.graph, TRUE
         self.pins = {
             literal: pin
             for pin in environment.pins()
@@ -102,7 +104,24 @@ class _Builder:
             output.one.append(self.graph.and_(value, unknown ^ 1))
             output.unknown.append(self.graph.and_(unknown, z ^ 1))
             output.floating.append(z)
+            known = output.unknown[-1] ^ 1
+            output.lasting.append(TRUE if known == TRUE else self.graph.and_(known, self._run_in))
         return output
+
+    @cached_property
+    def _run_in(self) -> int:
+        """Each clock has had some edges since power-up, and since the last reset."""
+        graph, resets = self.graph, self.environment.resets
+        released = graph.all([self.out.pin(Pin("in", name)) ^ level for name, level in resets.items()])
+        done = released
+        for clock in sorted({r.clock for r in self.design.registers if r.clock & ~1 in self.clocks}):
+            earlier = TRUE
+            for _ in range(_RUN_IN):
+                q = self.out.state(FALSE)
+                self.out.update(q, graph.and_(released, graph.mux(self._edge(clock), earlier, q)))
+                earlier = q
+            done = graph.and_(done, earlier)
+        return done
 
     def _surely(self, bit: Tri, value: int) -> int:
         return self.graph.and_(bit[0] ^ value ^ 1, bit[1] ^ 1)
@@ -122,9 +141,9 @@ class _Builder:
         fails = {name: self._surely(view(word[0]), FALSE) for name, word in conditions.outputs.items()}
         if ASSUMED in fails:
             was_legal = self.out.state(TRUE)
-            legal = self.graph.and_(was_legal, fails[ASSUMED] ^ 1)
-            self.out.update(was_legal, legal)
-            live = self.graph.and_(live, legal)
+            self.legal = self.graph.and_(was_legal, fails[ASSUMED] ^ 1)
+            self.out.update(was_legal, self.legal)
+            live = self.graph.and_(live, self.legal)
         return lambda name: self.graph.and_(live, fails.get(compared(name), FALSE) ^ 1)
 
     def _watches(self) -> list[Watch]:
@@ -137,6 +156,8 @@ class _Builder:
             watch.rails += [
                 store[register.q][1] for store in (self.held, self.sampled) if register.q in store
             ]
+        for watch in watches.values():
+            watch.known = self.graph.all([watch.known, self._run_in, self.legal])
         return list(watches.values())
 
     def _by_cycle(self) -> bool:
@@ -170,11 +191,18 @@ class _Builder:
             self.out.update(q, self.graph.and_(q, self._edge(clock) ^ 1))
         watches = self._watches()
         roots = [lit for o in outputs.values() for lit in (o.compared, *o.one, *o.unknown, *o.floating)]
+        roots += [lit for output in outputs.values() for lit in output.lasting]
         circuit, copy = self.out.finish(roots + [lit for w in watches for lit in (w.known, *w.rails)])
         return Machine(
             circuit=circuit,
             outputs={
-                name: Output(copy.many(o.one), copy.many(o.unknown), copy.many(o.floating), copy(o.compared))
+                name: Output(
+                    copy.many(o.one),
+                    copy.many(o.unknown),
+                    copy.many(o.floating),
+                    copy(o.compared),
+                    copy.many(o.lasting),
+                )
                 for name, o in outputs.items()
             },
             watches=[Watch(w.register, copy(w.known), copy.many(w.rails)) for w in watches],

@@ -20,21 +20,27 @@ def rank(clusters: Iterable[Cluster]) -> list[Cluster]:
 
 
 def decide(
-    ranked: Sequence[Cluster], undecided: Sequence[tuple[str, str]], rule: Rule, families: Mapping[str, str]
+    ranked: Sequence[Cluster],
+    undecided: Sequence[tuple[str, str]],
+    rule: Rule,
+    families: Mapping[str, str],
+    unsettled: Sequence[str] = (),
 ) -> Decision:
-    """`families` has the family of each candidate, by id."""
+    """`families` has the family of each candidate, by id. The `unsettled` ones might join any cluster."""
+    waiting = [Cluster(members=[id], families=[families[id]]) for id in unsettled]
+    late = frozenset(range(len(ranked), len(ranked) + len(waiting)))
+    groups = {late, *(group | late for group in _joinable(ranked, undecided))}
+    is_open = any(meets(rule, _merged([*ranked, *waiting], group), families) for group in groups if group)
+    tail = "; undecided proofs could change that" * is_open
     if not ranked:
-        return Decision(False, False, "no candidate could be compared")
+        return Decision(False, is_open, f"no candidate could be compared{tail}")
     found = _finding(ranked)
     if rule.min_share:  # rounded down, so that a share that falls short never reads as enough
         found += f" ({int(round(vote_share(ranked, families) * 100, 6))}% of the vote)"
     needed = f"{rule} {'is' if rule == Rule(min_families=1) else 'are'} needed"
     if meets(rule, ranked, families):
         return Decision(True, False, f"{found}; {needed}")
-    is_open = any(meets(rule, _merged(ranked, group), families) for group in _joinable(ranked, undecided))
-    return Decision(
-        False, is_open, f"{found}, but {needed}" + "; undecided proofs could change that" * is_open
-    )
+    return Decision(False, is_open, f"{found}, but {needed}{tail}")
 
 
 def _finding(ranked: Sequence[Cluster]) -> str:
@@ -51,7 +57,7 @@ def _joinable(ranked: Sequence[Cluster], undecided: Sequence[tuple[str, str]]) -
     for a, b in undecided:
         neighbours[home[a]].add(home[b])
         neighbours[home[b]].add(home[a])
-    return {frozenset(group) for group in neighbours.values() if len(group) > 1}
+    return {frozenset(group) for group in neighbours.values()}
 
 
 def _merged(ranked: Sequence[Cluster], group: frozenset[int]) -> list[Cluster]:

@@ -37,7 +37,8 @@ class Analysis:
         elaborated = [
             {id: d for id, d in designs.items() if id not in self.refused} for designs in elaborated
         ]
-        self.setting = infer_setting(elaborated[0], self.families, options)
+        voters = [(self.families[id], design) for designs in elaborated for id, design in designs.items()]
+        self.setting = infer_setting(voters, options)
         self.configurations = [
             Configuration(context, params, designs, self.setting, loads_follow)
             for loads_follow in (False, True)
@@ -108,6 +109,10 @@ class Analysis:
     def undecided(self, clusters: Sequence[Cluster]) -> list[tuple[str, str]]:
         parts = self._partition((cluster.members[0] for cluster in clusters), Configuration.unsplit_label)
         return [pair for part in parts for pair in combinations(part, 2)]
+
+    def unsettled(self) -> list[str]:
+        """The candidates that are out only because a search about X did not finish."""
+        return sorted({id for configuration in self.configurations for id in configuration.unsettled})
 
     def difference(self, a: str, b: str) -> Difference | None:
         return next(filter(None, (each.difference(a, b) for each in self.configurations)), None)

@@ -30,6 +30,7 @@ class Configuration:
     ) -> None:
         self._context, self.params, self.designs = context, params, designs
         self.refused: dict[str, Refusal] = {}
+        self.unsettled: list[str] = []
         self.groups: list[Group] = []
         self._homes: dict[str, tuple[Group, str]] = {}
         interfaces: dict[tuple[Port, ...], list[str]] = defaultdict(list)
@@ -73,6 +74,7 @@ class Configuration:
                 self._homes[id] = group, key
                 continue
             self.refused[id] = _undefined(self.designs[id], finding)
+            self.unsettled += [id] * (not finding.certain)
             if finding.output and finding.bit is None:
                 never_compared.append(self.refused[id])
         return never_compared
@@ -149,5 +151,5 @@ def _undefined(design: Design, finding: Finding) -> Refusal:
         what = f"{'' if single else f'bit {finding.bit} of '}the output {finding.output}"
         line, tail = design.lines.get(finding.output), ""
     if finding.certain:
-        return Refusal("undefined", f"{what} is X whatever the inputs do{tail}", line)
+        return Refusal("undefined", f"{what} stays X whatever the inputs do{tail}", line)
     return Refusal("limit", f"no way was found in time to make {what} known", line)

@@ -43,7 +43,7 @@ class Session:
         clusters = analysis.clusters()
         undecided = analysis.undecided(clusters)
         rule = rule_of(options)
-        decision = decide(clusters, undecided, rule, analysis.families)
+        decision = decide(clusters, undecided, rule, analysis.families, analysis.unsettled())
         result = Result(
             task=task,
             decision="accept" if decision.accept else "defer",

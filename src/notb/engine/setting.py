@@ -1,7 +1,7 @@
 """The environment of a pool: inferred, overridden by the user, and fitted to each interface."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from notb.circuit.design import Design
@@ -21,15 +21,17 @@ class Setting(NamedTuple):
     notes: list[str]
 
 
-def infer_setting(designs: Mapping[str, Design], families: Mapping[str, str], options: Options) -> Setting:
+def infer_setting(voters: Sequence[tuple[str, Design]], options: Options) -> Setting:
+    """From each candidate's family and design, at every choice of parameter values."""
+    designs = [design for _, design in voters]
     memo: dict[int, Roles] = {}
-    for design in designs.values():
+    for design in designs:
         if id(design) not in memo:
             memo[id(design)] = roles_of(design)
-    roles = [(families[name], memo[id(design)]) for name, design in designs.items()]
+    roles = [(family, memo[id(design)]) for family, design in voters]
     bits = {
         port.name if port.width == 1 else f"{port.name}[{bit}]": Pin("in", port.name, bit)
-        for design in designs.values()
+        for design in designs
         for port in design.ports
         if port.direction == "input"
         for bit in range(min(port.width, 64))
@@ -53,6 +55,8 @@ def infer_setting(designs: Mapping[str, Design], families: Mapping[str, str], op
         clocks = vote_on_clocks(roles, resets)
     else:
         clocks = sorted({bits[name] for name in options.clocks if name in bits})
+    if not clocks and any(register.clock for design in designs for register in design.registers):
+        notes.append("no input was found to be a clock, so no reset waits for one; name it with --clock")
     names_of = {pin: name for name, pin in sorted(bits.items(), reverse=True)}
     return Setting(clocks, resets, [names_of.get(pin, f"{pin.port}[{pin.bit}]") for pin in clocks], notes)
 

@@ -105,7 +105,7 @@ def _check_loops(design: Design, registers: dict[int, Register]) -> None:
         TopologicalSorter(needs).prepare()
     except CycleError as error:
         register = registers[error.args[1][0]]
-        reason = f"a loop runs through {register.name} with no clock edge to break it"
+        reason = f"a loop runs through {register.name} and its own clock, reset or latch"
         raise Refusal("unsupported", reason, register.line) from None
 
 

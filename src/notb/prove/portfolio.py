@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from notb.circuit.questions import Question
-from notb.circuit.simulation import Frame
+from notb.circuit.simulation import Frame, simulate
 from notb.circuit.stimulus import Stimulus
 from notb.prove import exhaustive
 from notb.prove.abc import counts_of, run_abc
@@ -14,7 +14,6 @@ from notb.prove.aiger import aiger, in_gates
 
 Effort = Literal["quick", "thorough", "both"]
 _QUICK_SHARE = 0.15
-_TRIVIAL_SECONDS = 0.005
 _LONGEST_RUN = 200_000
 """Steps. A longer counterexample is too much to replay and to store, so its pair stays undecided."""
 
@@ -35,7 +34,7 @@ _TRACE = _Method("orpos; &get; &era -m", 0.7, "trace")
 _PDR = "orpos; pdr -f -nc"
 _QUICK = [
     _MERGE,
-    _Method(f"{_VISIT_STATES} -S 3000", 0.3, "prove", most_inputs=7),
+    _Method(f"{_VISIT_STATES} -S 10000", 0.3, "prove", most_inputs=7),
     _TRACE,
     _Method("scorr", 0.4, "simplify"),
     _Method("bmc3 -F 6 -C 1000", 0.3, "refute"),
@@ -71,7 +70,7 @@ def settle(question: Question, seconds: float, effort: Effort = "both") -> Answe
     for stage, share, methods in (("quick", _QUICK_SHARE, _QUICK), ("thorough", 1 - _QUICK_SHARE, _THOROUGH)):
         if effort in (stage, "both") and answer.status in ("unknown", "crashed"):
             limit = share * seconds
-            if exhaustive.affordable(question, _TRIVIAL_SECONDS if stage == "quick" else limit):
+            if exhaustive.affordable(question, limit / 20 if stage == "quick" else limit):
                 answer = _try_every_input(question, limit)
             else:
                 problem = problem or aiger(in_gates(question))
@@ -81,6 +80,11 @@ def settle(question: Question, seconds: float, effort: Effort = "both") -> Answe
 
 def _reached(question: Question, choices: list[Frame]) -> Answer:
     return Answer("reached", Stimulus.chosen(question.environment, question.pace, choices))
+
+
+def _reaches(question: Question, choices: list[Frame]) -> bool:
+    run = simulate(question.circuit, choices, 1)
+    return any(values[target] for values in run for target in question.targets)
 
 
 def _try_every_input(question: Question, seconds: float) -> Answer:
@@ -107,7 +111,9 @@ def _try_methods(question: Question, problem: bytes, methods: list[_Method], sec
             return Answer("never")
         if 0 < len(reply.steps) <= _LONGEST_RUN and method.does != "prove":
             digits = [zip(pins, step, strict=False) for step in reply.steps]
-            return _reached(question, [{pin: 1 for pin, digit in step if digit == "1"} for step in digits])
+            choices: list[Frame] = [{pin: 1 for pin, digit in step if digit == "1"} for step in digits]
+            if method.does != "trace" or _reaches(question, choices):  # &era's traces are sometimes wrong
+                return _reached(question, choices)
         problem = reply.simplified or problem
         seen.add(reply.status)
     return Answer("crashed" if "crashed" in seen else "unknown")

@@ -26,7 +26,7 @@ class Finding(NamedTuple):
 
 def goals_of(machine: Machine) -> set[Goal]:
     """Every output bit and every watched register is known at some time."""
-    goals = {(o.compared, unknown ^ 1) for o in machine.outputs.values() for unknown in (*o.unknown, FALSE)}
+    goals = {(o.compared, known) for o in machine.outputs.values() for known in (*o.lasting, TRUE)}
     return goals | {(TRUE, watch.known) for watch in machine.watches}
 
 
@@ -68,8 +68,8 @@ class Search:
             goals = signature(machine, long_run, goals)[1]
         of_outputs, certain = self._unmet({goal for goal in goals if goal[0] != TRUE})
         for name, output in machine.outputs.items():
-            for bit, unknown in [(None, FALSE), *enumerate(output.unknown)]:
-                if (output.compared, unknown ^ 1) in of_outputs:
+            for bit, known in [(None, TRUE), *enumerate(output.lasting)]:
+                if (output.compared, known) in of_outputs:
                     return Finding(certain, name, bit)
         watches = [watch for watch in machine.watches if (TRUE, watch.known) in goals]
         if not watches or self._leak(watches) == "never":

@@ -1,0 +1,44 @@
+"""Agreeing on X must not hide different hardware."""
+
+import pytest
+from designs import pool
+
+from notb import Options
+
+HEAD = "module t(input clk, rst, clear, rd, input [3:0] d, output [3:0] y); reg [3:0] r;"
+SUMS = {
+    "an accumulator poisoned at power-up": (
+        "reg [3:0] q = 0; assign y = q; always @(posedge clk) begin r <= d; q <= q {} r; end",
+        [],
+    ),
+    "the same behind an enable": (
+        "reg [3:0] q = 0; assign y = rd ? q : 0; always @(posedge clk) begin r <= d; q <= q {} r; end",
+        [],
+    ),
+    "poisoned after every reset": (
+        "reg [3:0] q; assign y = q; "
+        "always @(posedge clk) begin r <= rst ? 'x : d; q <= rst ? 0 : q {} r; end",
+        [],
+    ),
+    "a clear that the assumption forbids": (
+        "assign y = rd ? r : 0; always @(posedge clk) r <= clear ? 0 : r {} 1;",
+        ["!clear"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SUMS)
+def test_up_and_down_do_not_agree_by_being_unknown(session, name):
+    body, assume = SUMS[name]
+    designs = pool({sign: f"{HEAD} {body.format(sign)} endmodule" for sign in "+-"})
+    comparison, _ = session.compare(*designs, Options(assume=assume))
+    assert [each.kind for each in comparison.excluded] == ["undefined"] * 2
+
+
+def test_a_search_that_does_not_finish_leaves_the_decision_open(session):
+    code = """module t(input clk, rst, d, output reg y); reg [25:0] n; always @(posedge clk)
+        if (rst) n <= 0; else if (n == 49_999_999) begin n <= 0; y <= d; end else n <= n + 1; endmodule"""
+    for needed, is_open in ((2, True), (3, False)):
+        options = Options(min_families=needed, proof_timeout=0.3)
+        result = session.triage(pool({"a/1": code, "b/1": code}), options, "task")
+        assert ([each.kind for each in result.excluded], result.open) == (["limit"] * 2, is_open)
