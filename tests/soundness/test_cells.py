@@ -33,8 +33,10 @@ def shape(kind, rng):
         return {"A_SIGNED": signed, "A_WIDTH": a, "Y_WIDTH": y}, {"A": a}, y
     if kind in PAIRED + SHIFTS:
         b = min(b, 4) if kind == "pow" or (kind in SHIFTS and rng.random() < 0.8) else b
-        # Icarus takes an unsigned base of all ones for -1, so only a signed one gets a signed exponent.
-        signs = {"shift": (signed, other), "shiftx": (0, other), "pow": (signed, signed * other)}
+        # Icarus mistakes which bases are -1 under a negative exponent, if unsigned or past 32 bits.
+        # test_constructs.py has those two cases.
+        negative = signed * other * (max(a, y) <= 32)
+        signs = {"shift": (signed, other), "shiftx": (0, other), "pow": (signed, negative)}
         signs = signs.get(kind, (signed, signed * (kind in PAIRED)))
         params = {"A_SIGNED": signs[0], "B_SIGNED": signs[1], "A_WIDTH": a, "B_WIDTH": b, "Y_WIDTH": y}
         return params, {"A": a, "B": b}, y

@@ -69,6 +69,10 @@ TWINS = {
         " y = {m[1][1], m[1][0], m[0][1], m[0][0]}; end",
         "assign y = a[3] || a[1] ? 0 : 1 << {a[2], a[0]};",
     ),
+    "wide-base-to-a-negative-power": (
+        "wire signed [32:0] base = $signed(a | 4'd1), power = -1, r = base ** power; assign y = r[32:29];",
+        "assign y = a >= 14 ? 15 : 0;",
+    ),
     "unsigned-base-to-a-negative-power": (
         "wire [3:0] base = a | 4'd1; wire signed [1:0] power = -1; assign y = base ** power;",
         "assign y = a < 2;",
