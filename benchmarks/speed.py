@@ -38,7 +38,7 @@ def measure(method, folder, start, every, yosys):
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--start", default=1, help="The first task, counted from 1.")
 @click.option("--every", default=1, help="Take every Nth task.")
-@click.option("--yosys", help="Also run the baseline on this Yosys program, which starts faster than pyosys.")
+@click.option("--yosys", help="A Yosys program for the baseline. It starts faster than pyosys, the default.")
 @click.option("--no-baseline", is_flag=True)
 @click.option("--method", hidden=True)
 def main(folder, start, every, yosys, no_baseline, method):
@@ -48,7 +48,7 @@ def main(folder, start, every, yosys, no_baseline, method):
     print("| method | pools | median CPU s | total CPU s | peak MB | checker calls | undecided | slowest |")
     print("|---" * 8 + "|")
     times = {}
-    for method in ["notb", *["pyosys"] * (not no_baseline), *["yosys"] * bool(yosys)]:
+    for method in ["notb", *["yosys" if yosys else "pyosys"] * (not no_baseline)]:
         output, peak = watched([sys.executable, *sys.argv, "--method", method])
         tasks, seconds, calls, undecided = zip(*map(json.loads, output.splitlines()), strict=True)
         median, total = times[method] = statistics.median(seconds), sum(seconds)

@@ -54,7 +54,7 @@ def test_a_compiled_run_equals_an_interpreted_one(monkeypatch):
         assert runs[0] == runs[1], seed
 
 
-@pytest.mark.parametrize("width", [1, 5, 14, 17])
+@pytest.mark.parametrize("width", [1, 5, 16, 19])
 def test_trying_every_input_finds_any_single_one(width):
     for needle in (0, 2**width - 1, random.Random(width).getrandbits(width)):
         out = Assembly()

@@ -28,5 +28,10 @@ def refusal_from(output: str) -> Refusal:
     found = _ERROR.search(output)
     if found is None:
         return Refusal("unsupported", "the front end crashed on it")
+    if found[2].startswith("Feature unimplemented"):
+        line = re.search(r"Source line \S*?:(\d{1,9})", output)
+        return Refusal(
+            "unsupported", "Yosys cannot synthesize this construct", int(line[1]) if line else None
+        )
     too_big = re.search("unroll limit|maximum|too large", found[2])
     return Refusal("limit" if too_big else "unsupported", found[2].strip(), int(found[1] or 0) or None)

@@ -5,15 +5,17 @@ import time
 from notb.circuit.questions import Question
 from notb.circuit.simulation import Evaluator, Frame
 
-_AT_ONCE = 14
+_AT_ONCE = 16
 """Inputs that vary across the lanes of one evaluation."""
-_GATES_PER_SECOND = 250_000
+_GATES_PER_SECOND = 300_000
+_MOST_BITS = 1 << 30
 
 
 def affordable(question: Question, seconds: float) -> bool:
     circuit = question.circuit
     rounds = 1 << max(0, len(circuit.inputs) - _AT_ONCE)
-    return not circuit.states and rounds * circuit.graph.size < seconds * _GATES_PER_SECOND
+    fits = circuit.graph.size << min(len(circuit.inputs), _AT_ONCE) < _MOST_BITS
+    return not circuit.states and fits and rounds * circuit.graph.size < seconds * _GATES_PER_SECOND
 
 
 def search(question: Question, deadline: float) -> Frame | None:
