@@ -17,10 +17,10 @@ def cpu_seconds():
     return total
 
 
-def watched(command):
+def watched(command, stderr=None):
     """Runs a command. Gives its output, and the most megabytes that its processes held together."""
     with tempfile.TemporaryFile("w+") as output:
-        root, peak = psutil.Popen(list(map(str, command)), stdout=output), 0
+        root, peak = psutil.Popen(list(map(str, command)), stdout=output, stderr=stderr), 0
         while root.poll() is None:
             with contextlib.suppress(psutil.Error):
                 family = [root, *root.children(recursive=True)]

@@ -48,7 +48,8 @@ def batch_megabytes(tasks):
                 for index in range(5):
                     row = {"task": str(task), "id": str(index), "family": "f", "code": counter(task + index)}
                     print(json.dumps(row), file=file)
-        return watched([*NOTB, "batch", samples, "--out", Path(name, "out"), "--no-cache", "-j", 1])[1]
+        command = [*NOTB, "batch", samples, "--out", Path(name, "out"), "--no-cache", "-j", 1]
+        return watched(command, stderr=subprocess.DEVNULL)[1]
 
 
 if __name__ == "__main__":
