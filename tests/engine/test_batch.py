@@ -1,7 +1,9 @@
+import contextlib
 import json
 import resource
 import signal
 
+import psutil
 import pytest
 from designs import AGREEING, EXPANDED, SQUARE, counter, rows
 from processes import alive, solvers, start, wait_for
@@ -83,7 +85,8 @@ def test_a_crashed_solver_is_reported_and_the_task_is_redone(notb, jsonl, tmp_pa
 
     def crash_solvers():
         for solver in filter(alive, solvers(process)):
-            solver.send_signal(signal.SIGSEGV)
+            with contextlib.suppress(psutil.NoSuchProcess):
+                solver.send_signal(signal.SIGSEGV)
         return process.poll() is not None
 
     wait_for(crash_solvers)

@@ -49,9 +49,10 @@ def test_a_new_result_leaves_no_old_report_or_selection(notb, commands, tmp_path
     assert not {"report.html", "selected.sv"} & {path.name for path in out.iterdir()}
 
 
-def test_one_family_does_not_count_as_two():
-    with pytest.raises(NotbError, match="the families 'Alpha' and 'alpha' would count as two"):
-        api.triage(pool(AGREEING | {"Alpha/2": counter()}))
+@pytest.mark.parametrize("family", ["Alpha", "alpha ", "alpha.", "\uff41lpha", ""])
+def test_one_family_does_not_count_as_two(family):
+    with pytest.raises(NotbError, match="would count as two" if family else "is no name for a family"):
+        api.triage(pool(AGREEING | {f"{family}/2": counter()}))
 
 
 def test_slips_in_tasks_are_not_passed_over(notb, jsonl, commands, tmp_path):

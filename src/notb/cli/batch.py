@@ -62,12 +62,10 @@ def command(
         if result.error:
             click.echo(printable(f"Error: task {result.task}: {result.error}"), err=True)
     if earlier:
-        click.echo(f"The results also keep {earlier} tasks of earlier batches.", err=True)
+        click.echo(f"Tasks of earlier batches that the results also keep: {earlier}.", err=True)
     if as_json:
         click.echo(to_json({"format": 1, "results": str(path), **counts}), nl=False)
     else:
-        summary = "{tasks} tasks: {accepted} accepted, {deferred} deferred, {errors} errors".format_map(
-            counts
-        )
-        click.echo(printable(f"{summary}; {counts['undecided_pairs']} undecided pairs. Results: {path}"))
+        summary = ", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in counts.items())
+        click.echo(printable(f"{summary.capitalize()}. Results: {path}"))
     sys.exit(2 if counts["errors"] else 0)

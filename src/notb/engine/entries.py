@@ -1,5 +1,6 @@
 """Candidates with every file that they need pasted in, ready for a machine that shares no disk with us."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,16 +26,23 @@ class Entry(Struct):
         return Exclusion(id=self.id, kind=refusal.kind, reason=refusal.reason, file=file, line=line)
 
 
+def _check_families(families: set[str]) -> None:
+    """A slip of spelling must not make one family count twice."""
+    spellings: dict[str, str] = {}
+    for family in sorted(families):
+        if not (plain := unicodedata.normalize("NFKC", family).casefold().strip().rstrip(".")):
+            raise NotbError(f"{family!r} is no name for a family")
+        if (other := spellings.setdefault(plain, family)) != family:
+            raise NotbError(f"the families {other!r} and {family!r} would count as two. Spell them alike.")
+
+
 def entries_of(candidates: Sequence[Candidate], options: Options) -> list[Entry]:
     if len(candidates) > MAX_CANDIDATES:
         raise NotbError(f"the pool has {len(candidates):,} candidates; the limit is {MAX_CANDIDATES:,}")
     for id, count in Counter(candidate.id for candidate in candidates).items():
         if count > 1:
             raise NotbError(f"{count} candidates have the id {id!r}")
-    spellings: dict[str, str] = {}
-    for family in sorted({candidate.family for candidate in candidates}):
-        if (other := spellings.setdefault(family.strip().casefold(), family)) != family:
-            raise NotbError(f"the families {other!r} and {family!r} would count as two. Spell them alike.")
+    _check_families({candidate.family for candidate in candidates})
     folders = [Path(folder) for folder in options.include]
     for folder in folders:
         if not folder.is_dir():
