@@ -109,8 +109,8 @@ def test_triage_prints_the_measured_precision(notb, calibration, tmp_path):
 def test_a_batch_decides_again_when_the_calibration_changes(notb, jsonl, calibration, tmp_path):
     rows = [{"task": "t", "id": c.id, "family": c.family, "code": c.code} for c in candidates("&", "&", "|")]
     command = ("batch", jsonl("s.jsonl", rows), "--out", tmp_path / "out", "--jobs", 1, "--calibration")
-    assert "1 accepted" in notb(*command, calibration(min_families=2)).stdout
-    assert "1 deferred" in notb(*command, calibration(min_families=2, min_share=0.9)).stdout
+    assert "accepted: 1," in notb(*command, calibration(min_families=2)).stdout
+    assert "deferred: 1," in notb(*command, calibration(min_families=2, min_share=0.9)).stdout
 
 
 def test_settings_that_contradict_each_other_are_refused(notb, calibration, tmp_path):
