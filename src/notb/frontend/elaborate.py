@@ -5,6 +5,7 @@ import re
 from notb.circuit.design import Design
 from notb.circuit.environment import ASSUMED, compared
 from notb.errors import Refusal
+from notb.frontend.failures import suspect_loops
 from notb.frontend.hazards import check_hazards
 from notb.frontend.inspection import inspect
 from notb.frontend.lifetimes import release
@@ -40,6 +41,8 @@ def elaborate(text: str, data: dict[str, str], top: str, params: dict[str, str])
 
 def _elaborate(parsed: Parsed, data: dict[str, str], top: str, params: dict[str, str]) -> Design:
     rewriter, facts = inspect(parsed.expanded().only(top), top, params, data)
+    if facts.open_loops:
+        suspect_loops(facts.open_loops)
     netlist = parse_rtlil(read_rtlil(rewriter.text(), rewriter.files, top, params))
     design = lower(netlist, facts)
     check_hazards(netlist, design, facts)

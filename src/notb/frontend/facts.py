@@ -17,4 +17,6 @@ class Facts:
     memories: set[str] = field(default_factory=set)
     parameters: dict[str, str] = field(default_factory=dict)
     declarations: dict[str, str] = field(default_factory=dict)
+    open_loops: set[int] = field(default_factory=set)
+    """The lines of loops whose end may depend on a signal."""
     delayed: bool = False

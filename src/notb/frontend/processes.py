@@ -95,6 +95,7 @@ class Processes:
             raise usage.problems[0]
         self.read |= usage.reads()
         self.facts.delayed |= usage.delayed
+        self.facts.open_loops.update(usage.open_loops)
         self.two_state |= usage.two_state
         self.facts.memories |= self._names(usage.addressed)
 

@@ -39,6 +39,8 @@ class Usage(Accesses):
         """Selects that the sensitivity list names, as text."""
         self.operators: dict[tuple[str, bool], list[Any]] = defaultdict(list)
         """By variable and by whether it blocks: each = or <=, or None where the other cannot replace it."""
+        self.open_loops: list[int] = []
+        """The lines of loops whose end may depend on a signal."""
         self.delayed = self.two_state = False
         self._rewriter, self._combinational = rewriter, combinational
         self._calls: list[str] = []
@@ -293,16 +295,19 @@ class Usage(Accesses):
                 self.counters.add(path_of(counter.symbol))
         self.counters |= {path_of(symbol) for symbol in node.loopVars}
         self.walk(*node.initializers)
-        return self._around(node.stopExpr, node.body, *node.steps)
+        return self._around(node, node.stopExpr, node.body, *node.steps)
 
     def _loop(self, node: Any) -> Any:
         if node.kind == _S.RepeatLoop:
             self._rewriter.repeat_as_for(node)
-        return self._around(*(getattr(node, part, None) for part in ("cond", "count", "body")))
+        return self._around(node, getattr(node, "cond", getattr(node, "count", None)), node.body)
 
-    def _around(self, *parts: Any) -> Any:
+    def _around(self, loop: Any, condition: Any, *parts: Any) -> Any:
         start = len(self.log)
         self._loops += 1
+        self.walk(condition)
+        if self._calls or {access.path for access in self.log[start:]} - self.counters:
+            self.open_loops.append(self._rewriter.line(loop))
         self.walk(*parts)
         self._loops -= 1
         self.repeat(start)
