@@ -29,12 +29,11 @@ def digest(*parts: object) -> str:
 
 @functools.cache
 def code_digest() -> str:
-    """Changes with the tools' versions, and with any of our code that makes a circuit or a proof."""
+    """Changes with the tools' versions, and with any of our code, in whichever folder it is."""
     from importlib.metadata import version
 
     package = Path(__file__).parents[1]
-    folders = ("circuit", "frontend", "prove", "engine")
-    code = [path.read_bytes() for folder in folders for path in sorted((package / folder).glob("*.py"))]
+    code = [path.read_bytes() for path in sorted(package.rglob("*.py"))]
     return digest(version("pyosys"), version("pyslang"), code)
 
 
