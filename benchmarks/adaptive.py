@@ -8,15 +8,15 @@ import click
 from msgspec import structs
 
 from notb.cli._options import pool_options
-from notb.consensus.rules import meets, rule_of
-from notb.engine.session import Session
 from notb.evaluate.cases import join, restricted, samples_by_family
 from notb.evaluate.labels import Key, read_passes
 from notb.generate.adaptive import to_ask
 from notb.options import Options
-from notb.pool.candidate import Candidate
-from notb.pool.rows import Pools, read_tasks
 from notb.results import Result
+from notb.source.candidate import Candidate
+from notb.source.rows import Pools, read_tasks
+from notb.triage.rules import meets, rule_of
+from notb.triage.session import Session
 
 Triage = Callable[[Collection[str]], Result]
 

@@ -15,7 +15,6 @@ from typing import NamedTuple
 from rule_study import study
 
 import notb
-from notb.consensus.rules import CALIBRATED
 from notb.evaluate import plots
 from notb.evaluate.calibration import calibrate
 from notb.evaluate.cases import Case, join, read_results, without_family
@@ -29,8 +28,9 @@ from notb.evaluate.stats import Score
 from notb.evaluate.tables import Table, ablation_table, fraction, percent, rules_table, span
 from notb.evaluate.tasks import read_trusted
 from notb.files import read_rows, read_text, write_file
-from notb.pool.rows import read_tasks
 from notb.results import Result
+from notb.source.rows import read_tasks
+from notb.triage.rules import CALIBRATED
 
 BENCHMARKS = {"VerilogEval": "verilogeval", "RTLLM": "rtllm", "CVDP": "cvdp"}
 CLEAN_CVDP = "CVDP without gpt-5.5"

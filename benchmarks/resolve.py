@@ -15,18 +15,18 @@ from pathlib import Path
 import click
 
 from notb.cli._options import work_options
-from notb.engine.entries import entries_of
-from notb.engine.session import Session
 from notb.evaluate.icarus import Icarus
 from notb.evaluate.labels import read_passes
 from notb.evaluate.tasks import read_trusted
-from notb.explain.answers import Answer, Probe, Question
-from notb.explain.resolver import Resolver, observe
-from notb.explain.stored import Folder
-from notb.explain.testbench import PREAMBLE, Instance, stimulus, wiring
 from notb.options import Options
-from notb.pool.candidate import Candidate
+from notb.resolve.answers import Answer, Probe, Question
+from notb.resolve.resolver import Resolver, observe
 from notb.results import Result
+from notb.source.candidate import Candidate
+from notb.store.reading import Folder
+from notb.triage.entries import entries_of
+from notb.triage.session import Session
+from notb.witness.testbench import PREAMBLE, Instance, stimulus, wiring
 
 
 class Oracle:

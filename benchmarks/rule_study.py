@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from notb.consensus.rules import CALIBRATED, vote_share
 from notb.evaluate.cases import Case
 from notb.evaluate.tables import Table
 from notb.results import Result
+from notb.triage.rules import CALIBRATED, vote_share
 
 FOLDS, REPEATS = 10, 20
 COST = 4

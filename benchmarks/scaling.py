@@ -11,7 +11,7 @@ from pathlib import Path
 from measuring import cpu_seconds, watched
 
 from notb import Candidate, Options
-from notb.engine.session import Session
+from notb.triage.session import Session
 
 NOTB = [sys.executable, "-m", "notb"]
 

@@ -13,8 +13,8 @@ import pairwise
 from measuring import cpu_seconds, watched
 
 from notb import Options
-from notb.engine.session import Session
-from notb.pool.rows import Pools, read_tasks
+from notb.source.rows import Pools, read_tasks
+from notb.triage.session import Session
 
 
 def measure(method, folder, start, every, yosys):

@@ -14,13 +14,13 @@ from pathlib import Path
 import click
 
 from notb.cli._options import work_options
-from notb.engine.session import Session
 from notb.evaluate.icarus import Icarus, first_error
-from notb.explain.pages import Pages
-from notb.explain.stored import Folder
-from notb.explain.values import differing_bits
 from notb.options import Options
+from notb.render.pages import Pages
 from notb.results import Result, Witness
+from notb.store.reading import Folder
+from notb.triage.session import Session
+from notb.witness.values import differing_bits
 
 
 def simulated(files: dict[str, str], witness: Witness, simulators: Sequence[Icarus]) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from notb import Options
 from notb.cli._main import cli
-from notb.engine.session import Session
+from notb.triage.session import Session
 
 
 @pytest.fixture(autouse=True)

@@ -12,10 +12,10 @@ import msgspec
 
 from benchmarks.audit import clusters, variants
 from notb import Candidate, NotbError, Options, Result
-from notb.engine.cache import digest
-from notb.engine.session import Session
 from notb.files import scan_rows
-from notb.pool.rows import Pools, read_tasks
+from notb.runtime.cache import digest
+from notb.source.rows import Pools, read_tasks
+from notb.triage.session import Session
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _OPTIONS = Options(jobs=1, cache=False)

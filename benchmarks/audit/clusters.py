@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from benchmarks.audit.trial import BRIEFLY, CYCLES, Outcome, Trial, bare, summarise
 from notb import Candidate, Options
-from notb.engine.entries import entries_of
-from notb.engine.session import Session
+from notb.triage.entries import entries_of
+from notb.triage.session import Session
 
 
 class Row(Struct):

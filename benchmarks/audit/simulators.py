@@ -14,7 +14,7 @@ import platformdirs
 
 from benchmarks.audit.waves import Trace, Waves, output_bits
 from notb.circuit.environment import Pin
-from notb.engine.cache import digest
+from notb.runtime.cache import digest
 
 SECONDS = 16
 """Processor time for all the runs of one design in Icarus."""

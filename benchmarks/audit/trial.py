@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from benchmarks.audit.simulators import SimulatorError, simulated
 from benchmarks.audit.waves import Trace, Waves, X, gating_inputs, output_bits, predicted
-from notb.engine.analysis import Analysis
-from notb.engine.cache import digest
+from notb.runtime.cache import digest
+from notb.triage.analysis import Analysis
 
 CYCLES = 10_000
 BRIEFLY = 500

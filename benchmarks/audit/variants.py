@@ -10,8 +10,8 @@ from benchmarks.audit.mutants import mutants
 from benchmarks.audit.rewrites import rewrites
 from benchmarks.audit.trial import BRIEFLY, CYCLES, Outcome, Seen, Trial, bare, summarise
 from notb import Candidate, Options
-from notb.engine.entries import entries_of
-from notb.engine.session import Session
+from notb.triage.entries import entries_of
+from notb.triage.session import Session
 
 MAX_GATES = 2_000
 _BOTH = ("original", "variant")

@@ -8,9 +8,9 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from notb.circuit.design import Design
 from notb.circuit.environment import LIVE, Environment, Pin
 from notb.circuit.machine import Machine
+from notb.circuit.netlist import Netlist
 from notb.circuit.simulation import simulate
 
 Bits = NDArray[np.uint8]
@@ -66,7 +66,7 @@ class Waves:
         return Waves(environment, pins, levels, np.broadcast_to(live, levels.shape[:2]))
 
 
-def gating_inputs(designs: Iterable[Design], environment: Environment) -> list[Pin]:
+def gating_inputs(designs: Iterable[Netlist], environment: Environment) -> list[Pin]:
     """Inputs other than clocks that can make an edge. Data that changed with one would race with it."""
     pins = set()
     for design in designs:

@@ -12,8 +12,11 @@ class NotbError(Exception):
 class Refusal(Exception):
     """One candidate cannot take part. The rest of its pool goes on."""
 
-    def __init__(self, kind: ExclusionKind, reason: str, line: int | None = None) -> None:
-        super().__init__(kind, reason, line)
+    def __init__(
+        self, kind: ExclusionKind, reason: str, line: int | None = None, file: str | None = None
+    ) -> None:
+        super().__init__(kind, reason, line, file)
         self.kind: ExclusionKind = kind
         self.reason = reason
         self.line = line
+        self.file = file

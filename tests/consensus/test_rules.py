@@ -3,10 +3,10 @@ import json
 import pytest
 
 import notb as api
-from notb.consensus.decision import decide, rank
-from notb.consensus.rules import CALIBRATED, vote_share
 from notb.results import Cluster
 from notb.rule import Rule
+from notb.triage.decision import decide, rank
+from notb.triage.rules import CALIBRATED, vote_share
 
 
 def pool(*answers):

@@ -8,8 +8,8 @@ import pytest
 from notb.evaluate.calibration import calibrate
 from notb.evaluate.cases import Case, without_family
 from notb.evaluate.simulated import clustered
-from notb.pool.candidate import Candidate
 from notb.results import Checks, Exclusion
+from notb.source.candidate import Candidate
 
 
 def result(task, *families, **fields):

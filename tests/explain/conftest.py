@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from notb import Candidate, Options
-from notb.explain.differences import explain
-from notb.explain.exports import files_of
-from notb.explain.wording import rivals_of
+from notb.render.wording import rivals_of
+from notb.witness.differences import explain
+from notb.witness.exports import files_of
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,8 @@ from click.testing import CliRunner
 import notb as api
 from notb import Candidate, Options
 from notb.cli._main import cli
-from notb.engine.entries import entries_of
-from notb.explain.resolver import Resolver
+from notb.resolve.resolver import Resolver
+from notb.triage.entries import entries_of
 
 LIMIT = ("--proof-timeout", 100)
 

@@ -7,11 +7,11 @@ import pytest
 from vcd.reader import TokenKind, tokenize
 
 from notb import Candidate, NotbError, Options
-from notb.engine.entries import entries_of
-from notb.explain.differences import explain
-from notb.explain.exports import files_of
-from notb.explain.values import number, read_number
-from notb.explain.wording import rivals_of
+from notb.render.wording import rivals_of
+from notb.triage.entries import entries_of
+from notb.witness.differences import explain
+from notb.witness.exports import files_of
+from notb.witness.values import number, read_number
 
 COUNTER = """module m(input clk, rst, up, input [7:0] noise, output hit, output [7:0] echo);
   reg [9:0] count;

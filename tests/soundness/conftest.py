@@ -8,9 +8,9 @@ from benchmarks.audit.waves import Waves, X, gating_inputs, output_bits, predict
 from notb.circuit.environment import Environment
 from notb.circuit.roles import roles_of
 from notb.circuit.timing import build_machine
-from notb.engine.workers import Failure, Job, Workers
 from notb.errors import Refusal
 from notb.frontend.failures import refusal_from
+from notb.runtime.workers import Failure, Job, Workers
 
 
 @pytest.fixture(scope="session")

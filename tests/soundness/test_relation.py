@@ -7,7 +7,7 @@ from itertools import permutations
 import pytest
 
 from notb import Candidate, Options, triage
-from notb.engine.workers import Job, Workers
+from notb.runtime.workers import Job, Workers
 
 BEHAVIOURS = [
     ("posedge clk", "en"),

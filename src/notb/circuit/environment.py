@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from notb.circuit.design import Design
+from notb.circuit.netlist import Netlist
 from notb.results import Port
 
 
@@ -36,7 +36,7 @@ class Environment(Struct, frozen=True, kw_only=True):
     resets: dict[str, int] = {}
     """The active level of each reset."""
     reset_cycles: int = 1
-    conditions: Design | None = None
+    conditions: Netlist | None = None
     """A combinational design that reads the ports."""
     loads_follow: bool = False
     """Asynchronous loads of signals act as in hardware, not as in a simulator."""

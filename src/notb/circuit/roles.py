@@ -5,9 +5,9 @@ import re
 from msgspec import Struct
 
 from notb.circuit.copier import cofactor
-from notb.circuit.design import Design
 from notb.circuit.environment import Pin
 from notb.circuit.graph import FALSE, TRUE
+from notb.circuit.netlist import Netlist
 
 
 class Roles(Struct):
@@ -25,7 +25,7 @@ def named_like_clock(name: str) -> bool:
     return bool(re.search(r"clk|(?<!b)clock|(^|_)ck($|_|\d)", name.lower()))
 
 
-def roles_of(design: Design) -> Roles:
+def roles_of(design: Netlist) -> Roles:
     pins = {
         literal: Pin("in", port.name, bit)
         for port in design.ports
@@ -51,7 +51,7 @@ def _is_clock(name: str) -> bool:
     return named_like_clock(name) and not re.search("en(able)?(_|$)|gate|sel", name.lower())
 
 
-def forced(design: Design, levels: dict[int, int], synchronous: bool = True) -> dict[int, tuple[int, bool]]:
+def forced(design: Netlist, levels: dict[int, int], synchronous: bool = True) -> dict[int, tuple[int, bool]]:
     """The registers that these input levels force: by `q`, the constant, and whether it waits for an edge."""
     given = cofactor(design.graph, levels)
     found = {}

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from notb.circuit.design import Design
 from notb.circuit.environment import Environment
 from notb.circuit.graph import LEAF, SUM, Graph
+from notb.circuit.netlist import Netlist
 from notb.circuit.roles import forced
 
 
@@ -15,7 +15,7 @@ class Settled(NamedTuple):
     """It is X until its first clock edge. Only registers that the reset leaves alone can notice."""
 
 
-def settled_registers(design: Design, environment: Environment) -> dict[int, Settled]:
+def settled_registers(design: Netlist, environment: Environment) -> dict[int, Settled]:
     graph = design.graph
     levels = {design.inputs[name][0]: level for name, level in environment.resets.items()}
     clocks = {design.inputs[clock.port][clock.bit] for clock in environment.clocks}

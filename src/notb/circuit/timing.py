@@ -8,10 +8,10 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 from notb.circuit import rails
-from notb.circuit.design import Design, Register
 from notb.circuit.environment import ASSUMED, LIVE, Environment, Pin, compared
 from notb.circuit.graph import FALSE, TRUE
 from notb.circuit.machine import Assembly, Machine, Output, Watch
+from notb.circuit.netlist import Netlist, Register
 from notb.circuit.rails import Rails, Tri, X
 from notb.circuit.settling import settled_registers
 
@@ -20,12 +20,12 @@ _RUN_IN = 4
 """Clock edges. An accumulator that is known at first, and then X for ever, must not pass as defined."""
 
 
-def build_machine(design: Design, environment: Environment) -> Machine:
+def build_machine(design: Netlist, environment: Environment) -> Machine:
     return _Builder(design, environment).machine()
 
 
 class _Builder:
-    def __init__(self, design: Design, environment: Environment) -> None:
+    def __init__(self, design: Netlist, environment: Environment) -> None:
         self.design, self.environment = design, environment
         self.out = Assembly()
         self.graph, self.legal = self.out.graph, TRUE

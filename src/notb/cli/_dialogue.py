@@ -9,11 +9,11 @@ from rich.text import Text
 from notb.cli._text import plain
 from notb.cli._witness import indented, pairs, show_run
 from notb.errors import NotbError
-from notb.explain import wording
-from notb.explain.answers import Answer, Question, Resolution, Suggestion, read_answers
-from notb.explain.timeline import stays_zero, timeline
-from notb.explain.values import listed
 from notb.files import read_text
+from notb.render import wording
+from notb.render.timeline import stays_zero, timeline
+from notb.resolve.answers import Answer, Question, Resolution, Suggestion, read_answers
+from notb.witness.values import listed
 
 
 class Dialogue:

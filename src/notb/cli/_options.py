@@ -126,7 +126,7 @@ def _with_flags(flags: list[Callable[..., Any]], command: Callable[..., Any]) ->
     @functools.wraps(command)
     def run(**given: Any) -> Any:
         from notb.options import Options
-        from notb.pool.rows import parse_params
+        from notb.source.rows import parse_params
 
         if "clocks" in given:
             given["clocks"] = list(given["clocks"]) or None

@@ -87,7 +87,7 @@ class Plan:
     options: "Options"
 
     def shortfall(self) -> str | None:
-        from notb.consensus.rules import rule_of
+        from notb.triage.rules import rule_of
 
         needed = rule_of(self.options).min_families
         families = sorted({model.family for model in self.sampler.models})
@@ -112,15 +112,15 @@ def plan(
 ) -> Plan:
     from msgspec import structs
 
-    from notb.consensus.rules import rule_name
-    from notb.engine.entries import entries_of
     from notb.frontend.failures import check_names
     from notb.generate.outputs import check_free
     from notb.generate.panel import panel, parse_model
     from notb.generate.prompt import TEMPLATE
     from notb.generate.sampler import Sampler
     from notb.generate.specs import read_shown, read_specs
-    from notb.pool.candidate import MAX_CANDIDATES
+    from notb.source.candidate import MAX_CANDIDATES
+    from notb.triage.entries import entries_of
+    from notb.triage.rules import rule_name
 
     settings = _settings(config or Path("notb.toml"), flags)
     if rule_name(options) == "families":

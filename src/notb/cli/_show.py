@@ -12,9 +12,9 @@ from rich.table import Table
 
 from notb.cli._text import plain
 from notb.cli._witness import fits, indented, pairs, show_difference
-from notb.explain import wording
-from notb.explain.wording import GridRow, rivals_of
 from notb.files import to_json
+from notb.render import wording
+from notb.render.wording import GridRow, rivals_of
 from notb.results import Comparison, Result
 
 _STATUS = {"accept": 0, "equivalent": 0, "defer": 1, "different": 1, "excluded": 2, "undecided": 3}

@@ -9,9 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from notb.cli._text import plain
-from notb.explain.timeline import Gap, Timeline, assignments, remarks, timeline
-from notb.explain.values import number
+from notb.render.timeline import Gap, Timeline, assignments, remarks, timeline
 from notb.results import Difference, Step
+from notb.witness.values import number
 
 _MOST_ROWS = 12
 _INDENT = 2

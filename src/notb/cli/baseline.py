@@ -160,7 +160,7 @@ def random_runs(
     """Cluster candidates by their outputs under random inputs. It needs no model and no Icarus."""
     from notb.evaluate.random_baseline import cluster_by_random_runs
     from notb.evaluate.samples import read_pools
-    from notb.pool.rows import read_tasks
+    from notb.source.rows import read_tasks
 
     pools, settings = read_pools(samples, options.top), read_tasks(tasks) if tasks else {}
     with shared.progress("Simulating") as advance:

@@ -39,7 +39,7 @@ def command(
     """
     from notb.cli._progress import batch_progress
     from notb.files import read_rows, to_json
-    from notb.pool.rows import Pools
+    from notb.source.rows import Pools
 
     with batch_progress() as (on_result, on_progress):
         path = notb.batch(

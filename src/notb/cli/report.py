@@ -28,11 +28,11 @@ def command(folder: Path, task: str | None, markdown: bool, out: Path | None, op
     from rich.console import Console
     from rich.progress import track
 
-    from notb.engine.session import Session
-    from notb.engine.store import REPORT
-    from notb.explain.pages import Pages
-    from notb.explain.stored import Folder
     from notb.files import write_file
+    from notb.render.pages import Pages
+    from notb.store.folder import REPORT
+    from notb.store.reading import Folder
+    from notb.triage.session import Session
 
     stored, console = Folder(folder), Console(stderr=True)
     tasks = stored.tasks(task)
@@ -43,11 +43,11 @@ def command(folder: Path, task: str | None, markdown: bool, out: Path | None, op
     with Session(options) as session:
         pages = Pages(stored, session, options)
         if markdown:
-            from notb.explain.summary import summary
+            from notb.render.summary import summary
 
             text = summary(pages, tasks)
         else:
-            from notb.explain.report import report
+            from notb.render.report import report
 
             quiet = len(tasks) == 1 or not console.is_terminal
             shown = track(tasks, "Explaining", console=console, transient=True, disable=quiet)

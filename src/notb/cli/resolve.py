@@ -29,8 +29,8 @@ def command(folder: Path, task: str | None, answers: Path | None, as_json: bool,
     Exits with 0 when a design is chosen, and otherwise with 1.
     """
     from notb.cli._dialogue import Dialogue
-    from notb.explain.resolve import resolve
     from notb.files import to_json
+    from notb.resolve.resolve import resolve
 
     dialogue = Dialogue(answers, quiet=as_json)
     resolution, files = resolve(folder, task, options, dialogue, dialogue.earlier)

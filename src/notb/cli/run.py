@@ -27,8 +27,8 @@ def command(spec: Path, out: Path, as_json: bool, options: "Options", **flags: A
     Exits with 0 on accept, 1 on defer, and 3 when undecided proofs could change a defer.
     """
     from notb.cli._show import finish
-    from notb.engine.store import claim
     from notb.files import locked
+    from notb.store.folder import claim
 
     plan = sampling.plan(spec, out, options, **flags)
     task, *others = plan.sampler.specs

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from notb.consensus.decision import rank
-from notb.consensus.rules import meets, vote_share
 from notb.errors import NotbError
 from notb.evaluate.labels import Key
 from notb.evaluate.stats import Score, score
 from notb.files import read_json, read_rows
 from notb.results import Result
 from notb.rule import Rule
+from notb.triage.decision import rank
+from notb.triage.rules import meets, vote_share
 
 
 class Case(NamedTuple):

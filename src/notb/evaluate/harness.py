@@ -8,7 +8,7 @@ from notb.evaluate import guard
 from notb.evaluate.icarus import Icarus
 from notb.evaluate.process import Crash
 from notb.evaluate.tasks import TrustedTask
-from notb.pool.candidate import Candidate
+from notb.source.candidate import Candidate
 
 Outcome = Literal["pass", "fail", "compile-error", "timeout"]
 

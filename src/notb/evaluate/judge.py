@@ -17,7 +17,7 @@ from notb.files import read_rows
 from notb.generate.client import Answer, Failure, Request, connect
 from notb.generate.panel import Config, Model
 from notb.generate.specs import Spec
-from notb.pool.candidate import Candidate
+from notb.source.candidate import Candidate
 
 JUDGEMENTS = "judgements.jsonl"
 

@@ -19,7 +19,7 @@ from notb.evaluate.process import Crash, in_parallel
 from notb.evaluate.tasks import TrustedTask
 from notb.evaluate.verilog_harness import VerilogHarness
 from notb.files import locked
-from notb.pool.candidate import Candidate
+from notb.source.candidate import Candidate
 
 
 class Crashed(Struct, order=True):

@@ -5,13 +5,13 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from notb.engine.store import CANDIDATES
 from notb.errors import NotbError
 from notb.evaluate.harness import Outcome
 from notb.evaluate.journal import digest
 from notb.files import read_rows, scan_rows
-from notb.pool.candidate import Candidate
-from notb.pool.rows import Sample
+from notb.source.candidate import Candidate
+from notb.source.rows import Sample
+from notb.store.folder import CANDIDATES
 
 Key = tuple[str, str]
 """A task and a candidate's id."""

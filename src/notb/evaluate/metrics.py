@@ -9,7 +9,6 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from notb.consensus.rules import CALIBRATED
 from notb.errors import NotbError
 from notb.evaluate import cases as _cases
 from notb.evaluate.cases import Case, join, measure
@@ -20,6 +19,7 @@ from notb.files import read_rows
 from notb.generate.store import Reply
 from notb.results import Result
 from notb.rule import Calibration, Rule
+from notb.triage.rules import CALIBRATED
 
 
 class Threshold(Score, kw_only=True):

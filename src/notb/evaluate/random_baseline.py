@@ -12,17 +12,17 @@ from notb.circuit.environment import Environment
 from notb.circuit.machine import Machine
 from notb.circuit.observation import run, view
 from notb.circuit.stimulus import Stimulus
-from notb.engine.analysis import Analysis
-from notb.engine.entries import entries_of, fingerprint
-from notb.engine.session import Session
 from notb.errors import NotbError
 from notb.evaluate.journal import digest
 from notb.evaluate.simulated import ResultsFile, clustered
 from notb.files import locked
 from notb.options import Options
-from notb.pool.candidate import Candidate
-from notb.pool.rows import Task
 from notb.results import Result
+from notb.source.candidate import Candidate
+from notb.source.rows import Task
+from notb.triage.analysis import Analysis
+from notb.triage.entries import entries_of, fingerprint
+from notb.triage.session import Session
 
 METHOD = "random simulation"
 

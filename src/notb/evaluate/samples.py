@@ -5,9 +5,9 @@ from pathlib import Path
 
 from notb.errors import NotbError
 from notb.generate.specs import Spec, is_task_list, read_specs
-from notb.pool.candidate import Candidate
-from notb.pool.folder import read_folder
-from notb.pool.rows import Pools
+from notb.source.candidate import Candidate
+from notb.source.folder import read_folder
+from notb.source.rows import Pools
 
 
 def read_pools(path: Path, top: str | None = None) -> dict[str, list[Candidate]]:

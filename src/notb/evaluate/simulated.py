@@ -4,12 +4,12 @@ import threading
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from pathlib import Path
 
-from notb.consensus.decision import rank
-from notb.consensus.rules import vote_share
 from notb.errors import NotbError
 from notb.evaluate.journal import append_whole, earlier_rows, write_rows
-from notb.pool.candidate import Candidate
 from notb.results import Cluster, Exclusion, Result
+from notb.source.candidate import Candidate
+from notb.triage.decision import rank
+from notb.triage.rules import vote_share
 
 
 def clustered(

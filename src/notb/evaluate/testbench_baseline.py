@@ -21,9 +21,9 @@ from notb.files import locked
 from notb.generate.client import Answer, Failure, Request, connect
 from notb.generate.panel import Config, Model
 from notb.generate.specs import Spec
-from notb.pool.candidate import Candidate
-from notb.pool.replies import extract
 from notb.results import Exclusion, Result
+from notb.source.candidate import Candidate
+from notb.source.replies import extract
 
 METHOD = "testbench simulation"
 

@@ -2,8 +2,8 @@
 
 import re
 
-from notb.circuit.design import Design
 from notb.circuit.environment import ASSUMED, compared
+from notb.circuit.netlist import Netlist
 from notb.errors import Refusal
 from notb.frontend.failures import suspect_loops
 from notb.frontend.hazards import check_hazards
@@ -20,7 +20,7 @@ def top_modules(text: str) -> list[str]:
     return Parsed(text).roots()
 
 
-def elaborate(text: str, data: dict[str, str], top: str, params: dict[str, str]) -> Design:
+def elaborate(text: str, data: dict[str, str], top: str, params: dict[str, str]) -> Netlist:
     release()
     design = _elaborate(Parsed(text), data, top, params)
     if (visible := as_synthesis_sees(text)) is not None:
@@ -39,7 +39,7 @@ def elaborate(text: str, data: dict[str, str], top: str, params: dict[str, str])
     return design
 
 
-def _elaborate(parsed: Parsed, data: dict[str, str], top: str, params: dict[str, str]) -> Design:
+def _elaborate(parsed: Parsed, data: dict[str, str], top: str, params: dict[str, str]) -> Netlist:
     rewriter, facts = inspect(parsed.expanded().only(top), top, params, data)
     if facts.open_loops:
         suspect_loops(facts.open_loops)
@@ -58,7 +58,7 @@ def _line_of(pattern: str, text: str) -> int | None:
 
 def elaborate_conditions(
     declarations: dict[str, str], assume: list[str], compare: list[tuple[str, str]]
-) -> Design:
+) -> Netlist:
     """The user's conditions over the ports, as a design of their own."""
     conditions: dict[str, list[str]] = {ASSUMED: assume} if assume else {}
     for port, expression in compare:

@@ -4,15 +4,15 @@ from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 
 from notb.circuit.copier import cofactor
-from notb.circuit.design import Design, Register
 from notb.circuit.graph import FALSE, TRUE
+from notb.circuit.netlist import Netlist, Register
 from notb.errors import Refusal
 from notb.frontend.facts import Facts
-from notb.frontend.netlist import Netlist
+from notb.frontend.netlist import Rtlil
 from notb.frontend.ordering import STALE, check_order
 
 
-def check_hazards(netlist: Netlist, design: Design, facts: Facts) -> None:
+def check_hazards(netlist: Rtlil, design: Netlist, facts: Facts) -> None:
     check_order(netlist, facts)
     registers = {register.q: register for register in design.registers}
     _check_loops(design, registers)
@@ -43,7 +43,7 @@ def check_hazards(netlist: Netlist, design: Design, facts: Facts) -> None:
                 raise Refusal("unsupported", reason, source.line)
 
 
-def _check_latch(design: Design, registers: dict[int, Register], latch: Register, facts: Facts) -> None:
+def _check_latch(design: Netlist, registers: dict[int, Register], latch: Register, facts: Facts) -> None:
     """At an edge, = acts before <=. A latch would catch the moment in between."""
     if latch.name in facts.read_early:
         raise Refusal("unsupported", STALE.format(latch.name), latch.line)
@@ -58,7 +58,7 @@ def _check_latch(design: Design, registers: dict[int, Register], latch: Register
             raise Refusal("unsupported", reason, early.line)
 
 
-def _sampled(design: Design, registers: dict[int, Register], block: list[Register]) -> set[int]:
+def _sampled(design: Netlist, registers: dict[int, Register], block: list[Register]) -> set[int]:
     """What a block reads at its edge, also through the latches that are open just after it."""
     after_edge = cofactor(design.graph, {block[0].clock: TRUE})
     read: set[int] = set()
@@ -71,7 +71,7 @@ def _sampled(design: Design, registers: dict[int, Register], block: list[Registe
     return read
 
 
-def _check_glitches(design: Design, registers: dict[int, Register]) -> None:
+def _check_glitches(design: Netlist, registers: dict[int, Register]) -> None:
     """`clk & r` pulses when r falls at the rising edge of clk. We model settled levels, and would miss it."""
     graph = design.graph
     controls = {
@@ -91,7 +91,7 @@ def _check_glitches(design: Design, registers: dict[int, Register]) -> None:
                     raise Refusal("unsupported", reason, user.line)
 
 
-def _check_loops(design: Design, registers: dict[int, Register]) -> None:
+def _check_loops(design: Netlist, registers: dict[int, Register]) -> None:
     """A register acts at once on its clock, its load and the loaded value."""
     supports: dict[tuple[int, int, int], set[int]] = {}
     needs = {}
@@ -112,7 +112,7 @@ def _check_loops(design: Design, registers: dict[int, Register]) -> None:
 class _Clocks:
     """Which clocks are derived from which."""
 
-    def __init__(self, design: Design, registers: dict[int, Register]) -> None:
+    def __init__(self, design: Netlist, registers: dict[int, Register]) -> None:
         self._supports = {c: design.graph.support([c]) for c in {r.clock for r in design.registers}}
         self._graph, self._registers = design.graph, registers
         self._ancestors: dict[int, set[int]] = {}

@@ -1,16 +1,16 @@
 """From a netlist to a design: its ports, and the registers that its outputs depend on."""
 
 from notb.circuit.copier import Copier, cofactor
-from notb.circuit.design import Design, Register
 from notb.circuit.graph import FALSE, LEAF, TRUE, Graph
+from notb.circuit.netlist import Netlist, Register
 from notb.errors import Refusal
 from notb.frontend.facts import Facts
-from notb.frontend.netlist import FIRST_NET, FLOATING, ONE, UNKNOWN, ZERO, Cell, Netlist, Nets, Wire
+from notb.frontend.netlist import FIRST_NET, FLOATING, ONE, UNKNOWN, ZERO, Cell, Nets, Rtlil, Wire
 from notb.frontend.nets import Values
 from notb.results import Port
 
 
-def lower(netlist: Netlist, facts: Facts) -> Design:
+def lower(netlist: Rtlil, facts: Facts) -> Netlist:
     ports = sorted((wire for wire in netlist.wires if wire.direction), key=lambda wire: wire.name)
     if all(wire.direction == "input" for wire in ports):
         raise Refusal("unsupported", "it has no output to compare")
@@ -27,7 +27,7 @@ def lower(netlist: Netlist, facts: Facts) -> Design:
     return _Lowering(netlist, facts, by_word=False).design(ports, pads)
 
 
-def _add_pad(netlist: Netlist, wire: Wire) -> Cell:
+def _add_pad(netlist: Rtlil, wire: Wire) -> Cell:
     """Moves what drives an inout to nets of its own, so that the port can resolve it with the outside."""
     inner, offered, driven = (list(netlist.new_nets(len(wire.nets))) for _ in range(3))
     for position, net in enumerate(wire.nets):
@@ -42,7 +42,7 @@ def _add_pad(netlist: Netlist, wire: Wire) -> Cell:
 
 
 class _Lowering:
-    def __init__(self, netlist: Netlist, facts: Facts, by_word: bool) -> None:
+    def __init__(self, netlist: Rtlil, facts: Facts, by_word: bool) -> None:
         self._netlist, self._facts = netlist, facts
         self._graph = Graph()
         self._values = Values(netlist, self._graph, by_word)
@@ -55,7 +55,7 @@ class _Lowering:
         self._given.update(leaves)
         return leaves
 
-    def design(self, ports: list[Wire], pads: dict[str, Cell]) -> Design:
+    def design(self, ports: list[Wire], pads: dict[str, Cell]) -> Netlist:
         inputs = {wire.name[1:]: self._input(wire.nets) for wire in ports if wire.direction == "input"}
         inputs |= {name[1:]: self._input(pad.inputs["offered"]) for name, pad in pads.items()}
         driven = {name[1:]: self._input(pad.inputs["driven"]) for name, pad in pads.items()}
@@ -84,7 +84,7 @@ class _Lowering:
             {name: copy.many(word) for name, word in group.items()}
             for group in (inputs, driven, outputs, floating)
         )
-        return Design(
+        return Netlist(
             graph=graph,
             ports=[Port(wire.name[1:], wire.direction, len(wire.nets)) for wire in ports if wire.direction],
             inputs=inputs,

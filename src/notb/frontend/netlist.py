@@ -42,7 +42,7 @@ class Cell:
     """For a `choice`, whose inputs are the values of the arms, in order. The last is the fallback."""
 
 
-class Netlist:
+class Rtlil:
     def __init__(self) -> None:
         self.wires: list[Wire] = []
         self.cells: list[Cell] = []

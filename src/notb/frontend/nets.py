@@ -8,7 +8,7 @@ from notb.circuit.graph import FALSE, TRUE, Graph
 from notb.circuit.words import Word
 from notb.errors import Refusal
 from notb.frontend import cells
-from notb.frontend.netlist import ANY, FIRST_NET, FLOATING, ONE, ZERO, Cell, Netlist, Nets, Switch
+from notb.frontend.netlist import ANY, FIRST_NET, FLOATING, ONE, ZERO, Cell, Nets, Rtlil, Switch
 
 STORAGE = ("$dff", "$dffe", "$dlatch")
 _SELECTING = ("choice", "$mux", "$bwmux", "$bmux", "$tribuf", "$_TBUF_")
@@ -18,7 +18,7 @@ _BUSY = -1
 class Values:
     """The three-valued literal on each net. A net that is Z counts as X."""
 
-    def __init__(self, netlist: Netlist, graph: Graph, by_word: bool) -> None:
+    def __init__(self, netlist: Rtlil, graph: Graph, by_word: bool) -> None:
         self.netlist, self.graph, self._by_word = netlist, graph, by_word
         self.known = {ZERO: FALSE, ONE: TRUE}
         self.stored: dict[int, int] = {}

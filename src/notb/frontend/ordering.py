@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from notb.errors import Refusal
 from notb.frontend.cells import BITWISE
 from notb.frontend.facts import Facts
-from notb.frontend.netlist import Cell, Netlist, Wire
+from notb.frontend.netlist import Cell, Rtlil, Wire
 
 STALE = "{} is read before the block assigns it, so a simulator sees its old value"
 _FLIP_FLOPS = ("$dff", "$dffe")
 
 
-def check_order(netlist: Netlist, facts: Facts) -> None:
+def check_order(netlist: Rtlil, facts: Facts) -> None:
     wiring = _Wiring(netlist)
     _check_stale_reads(wiring, facts)
     written = defaultdict(set)
@@ -46,7 +46,7 @@ def _check_stale_reads(wiring: "_Wiring", facts: Facts) -> None:
 
 
 class _Wiring:
-    def __init__(self, netlist: Netlist) -> None:
+    def __init__(self, netlist: Rtlil) -> None:
         self._netlist = netlist
         self._wires: dict[str, list[Wire]] = defaultdict(list)
         for wire in netlist.wires:

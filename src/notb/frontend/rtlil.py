@@ -13,8 +13,8 @@ from notb.frontend.netlist import (
     UNKNOWN,
     ZERO,
     Cell,
-    Netlist,
     Nets,
+    Rtlil,
     Switch,
     Wire,
 )
@@ -30,10 +30,10 @@ _UNNAMED_BLOCK = re.compile(r"(?:^|(?<=\.))\$\d+\.")
 _LINE = re.compile(r":(\d+)")
 
 
-def parse_rtlil(text: str) -> Netlist:
+def parse_rtlil(text: str) -> Rtlil:
     try:
         modules = {found[1]: found[0] for found in _MODULE.finditer(text)}
-        netlist = Netlist()
+        netlist = Rtlil()
         top = _TOP.search(text)
         _Parser(netlist, modules, top[1] if top else "").parse()
         return netlist
@@ -58,7 +58,7 @@ class _Parser:
 
     def __init__(
         self,
-        netlist: Netlist,
+        netlist: Rtlil,
         modules: dict[str, str],
         name: str,
         prefix: str = "",

@@ -6,7 +6,7 @@ Yosys's own `proc` would do this too, but it may resolve X as it likes.
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from notb.frontend.netlist import ANY, FIRST_NET, ONE, ZERO, Cell, Netlist, Nets, Switch
+from notb.frontend.netlist import ANY, FIRST_NET, ONE, ZERO, Cell, Nets, Rtlil, Switch
 
 _COVER_BUDGET = 200_000
 
@@ -20,7 +20,7 @@ class _Open:
 
 
 class Process:
-    def __init__(self, netlist: Netlist) -> None:
+    def __init__(self, netlist: Rtlil) -> None:
         self._netlist = netlist
         self._current: dict[int, int] = {}
         self._open: list[_Open | None] = []

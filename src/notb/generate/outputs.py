@@ -8,7 +8,7 @@ from notb.errors import NotbError
 from notb.files import read_rows, write_file
 from notb.generate.sampler import Drawn, Sampler
 from notb.generate.store import Reply
-from notb.pool.rows import Sample
+from notb.source.rows import Sample
 
 
 class _Row(Sample, kw_only=True):

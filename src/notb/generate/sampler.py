@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from notb.engine.session import Session
 from notb.errors import NotbError, Refusal
 from notb.generate.adaptive import to_ask
 from notb.generate.client import Answer, Client, Failure, Listener, Request
@@ -15,8 +14,9 @@ from notb.generate.prompt import TEMPLATE, render
 from notb.generate.specs import VERILOG, Spec
 from notb.generate.store import Reply
 from notb.options import Options
-from notb.pool.candidate import Candidate
-from notb.pool.replies import extract, with_library
+from notb.source.candidate import Candidate
+from notb.source.replies import extract, with_library
+from notb.triage.session import Session
 
 
 @dataclass(frozen=True)

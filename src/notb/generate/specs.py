@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from notb.errors import NotbError
 from notb.files import decode, read_text, scan_rows
-from notb.pool.rows import Task, check_spelling
+from notb.source.rows import Task, check_spelling
 
 VERILOG = (".v", ".sv", ".vh", ".svh")
 

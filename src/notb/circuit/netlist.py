@@ -1,0 +1,73 @@
+"""One elaborated candidate, before anything is assumed about its clocks and resets."""
+
+from msgspec import Struct
+
+from notb.circuit.graph import FALSE, Graph
+from notb.results import Port
+
+
+class Register(Struct, kw_only=True, array_like=True):
+    """One stored bit. It takes `d` when `clock` rises, and is held at `value` while `load` is high.
+
+    A latch has only a load; an asynchronous reset is a load of a constant.
+    """
+
+    q: int
+    initial: int | None = None
+    clock: int = FALSE
+    d: int = FALSE
+    load: int = FALSE
+    value: int = FALSE
+    memory: bool = False
+    loads_signal: bool = False
+    """Its asynchronous load takes inputs. Hardware follows them; a simulator samples them only at edges."""
+    name: str = ""
+    bit: int | None = None
+    line: int | None = None
+    file: str | None = None
+    trusted: bool = False
+    """It is in a project's shared sources, or read with --synthesis: what would exclude it is a note."""
+
+    @property
+    def operands(self) -> tuple[int, int, int, int]:
+        return self.clock, self.d, self.load, self.value
+
+    @property
+    def label(self) -> str:
+        return self.name if self.bit is None else f"bit {self.bit} of {self.name}"
+
+
+class Netlist(Struct, kw_only=True):
+    """A graph with three-valued meaning: a leaf that is neither an input nor a register is X."""
+
+    graph: Graph
+    ports: list[Port]
+    inputs: dict[str, list[int]]
+    """For an inout, the value that the outside offers."""
+    driven: dict[str, list[int]]
+    """Whether the outside drives each bit of an inout."""
+    outputs: dict[str, list[int]]
+    floating: dict[str, list[int]]
+    """Whether each output bit is Z. Its value is then X."""
+    registers: list[Register]
+    four_state: int = FALSE
+    """A leaf that is high where X exists, and low in the two-valued reading.
+
+    Logic that turns X into a known value, as a `bit` variable does, reads it. It is FALSE if there is none.
+    """
+    declarations: dict[str, str] = {}
+    """Each port's signedness and range, such as `signed [8:1]`."""
+    file: str | None = None
+    lines: dict[str, int] = {}
+    """Where each port is declared."""
+    parameters: dict[str, str] = {}
+    notes: list[str] = []
+
+    @property
+    def loads_signals(self) -> bool:
+        return any(register.loads_signal for register in self.registers)
+
+    def shape(self) -> object:
+        """All that decides its behaviour, without the names of its registers."""
+        registers = [(r.q, r.initial, r.operands, r.memory and r.name) for r in self.registers]
+        return self.graph.pack(), self.ports, self.inputs, self.driven, self.outputs, self.floating, registers

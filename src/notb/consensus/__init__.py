@@ -1,1 +1,0 @@
-"""Clustering and the decision: pure, given a prover."""

@@ -1,1 +1,0 @@
-"""Runs the pipeline: worker processes, the cache, one pool, and many."""

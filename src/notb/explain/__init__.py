@@ -1,1 +1,0 @@
-"""Why designs differ: witnesses, diagnoses, questions for the designer, and reports."""

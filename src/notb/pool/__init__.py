@@ -1,1 +1,0 @@
-"""Candidates: from folders, JSONL and model replies."""

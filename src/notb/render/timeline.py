@@ -1,0 +1,79 @@
+"""A run as a small table, for the terminal, Markdown and the report."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from notb.results import Step, Witness
+from notb.witness.values import differing_bits, listed, number
+
+_LONGEST_REPEAT = 6
+_FIRST_ROWS = 3
+
+
+class Gap(NamedTuple):
+    """Steps that are left out."""
+
+    first: int
+    last: int
+    repeats: bool
+    """Their inputs are those of the row before."""
+
+    @property
+    def cycles(self) -> str:
+        return f"{self.first}-{self.last}"
+
+    @property
+    def remark(self) -> str:
+        return "the same inputs" if self.repeats else "left out"
+
+
+class Timeline(NamedTuple):
+    inputs: list[str]
+    """The inputs that do something."""
+    idle: list[str]
+    """Those that are 0 throughout."""
+    rows: list[Step | Gap]
+
+
+def timeline(steps: Sequence[Step], regular_clock: str | None, most: int | None = None) -> Timeline:
+    """With a regular clock, a row is a cycle. A long repeat, and the middle of a long run, become gaps."""
+    steps = steps[::2] if regular_clock else steps
+    names = [name for name in steps[0].inputs if name != regular_clock]
+    idle = [name for name in names if not any(step.inputs[name].strip("0") for step in steps)]
+    idle = idle if len(steps) > 1 or len(idle) > 4 else []
+    rows: list[Step | Gap] = []
+    for _, group in groupby(steps, lambda step: step.inputs):
+        same = list(group)
+        folded = len(same) > _LONGEST_REPEAT
+        rows += [same[0], Gap(same[1].cycle, same[-3].cycle, True), *same[-2:]] if folded else same
+    if most and len(rows) > most:
+        first, *_, last = hidden = rows[_FIRST_ROWS : _FIRST_ROWS + 1 - most]
+        gap = Gap(
+            first.first if isinstance(first, Gap) else first.cycle,
+            last.last if isinstance(last, Gap) else last.cycle,
+            False,
+        )
+        rows[_FIRST_ROWS : _FIRST_ROWS + len(hidden)] = [gap]
+    return Timeline([name for name in names if name not in idle], idle, rows)
+
+
+def stays_zero(idle: list[str]) -> str:
+    return f"{listed(idle)} stay{'s' * (len(idle) == 1)} 0." if idle else ""
+
+
+def remarks(witness: Witness, idle: list[str]) -> list[str]:
+    """What the table of a witness does not say."""
+    bits = differing_bits(*witness.values)
+    said = [stays_zero(idle)] if idle else []
+    if len(witness.values[0]) > 16 and bits:
+        said.append(f"{witness.output} differs in bit{'s' * (len(bits) > 1)} {listed(list(map(str, bits)))}.")
+    if witness.unknown:
+        said.append("This depends on an unknown value (X), so a simulator may not show it.")
+    if not bits:
+        said.append(f"The conditions have {witness.output} compared in only one of the designs.")
+    return said
+
+
+def assignments(step: Step, names: Sequence[str]) -> str:
+    return ", ".join(f"{name}={number(step.inputs[name])}" for name in names)

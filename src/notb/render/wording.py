@@ -1,0 +1,155 @@
+"""What the terminal, Markdown and the report all say about a result."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from notb.resolve.answers import ADDITIONS, ANSWERS, CHOSEN, REGRESSION, Resolution
+from notb.results import Assumptions, Comparison, Difference, Exclusion, Result
+from notb.witness.values import listed
+
+FILES = {CHOSEN: "design", REGRESSION: "testbench", ADDITIONS: "for the spec", ANSWERS: "answers"}
+
+
+class Rival(NamedTuple):
+    """A difference, with what users see its two designs called."""
+
+    difference: Difference
+    names: tuple[str, str]
+
+    @property
+    def stem(self) -> str:
+        """For its files."""
+        return self.names[1].replace(" ", "") if self.names[1] != "B" else "difference"
+
+
+def rivals_of(outcome: Result | Comparison) -> list[Rival]:
+    if isinstance(outcome, Comparison):
+        return [Rival(outcome.difference, ("A", "B"))] if outcome.difference else []
+    return [
+        Rival(cluster.difference, ("cluster 1", f"cluster {number}"))
+        for number, cluster in enumerate(outcome.clusters, 1)
+        if cluster.difference
+    ]
+
+
+def representatives(outcome: Result | Comparison) -> list[tuple[str, str]]:
+    """A name and a candidate for each cluster."""
+    if isinstance(outcome, Comparison):
+        return list(zip("AB", outcome.designs, strict=True))
+    return [(f"cluster {n}", cluster.members[0]) for n, cluster in enumerate(outcome.clusters, 1)]
+
+
+def clusters(numbers: list[int]) -> str:
+    return f"cluster{'s' * (len(numbers) > 1)} {listed([*map(str, numbers)])}" if numbers else "no cluster"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def sentence(text: str) -> str:
+    return capital(text).removesuffix(".") + "."
+
+
+def tally(counts: Counter[str]) -> str:
+    """Of the headlines of a batch."""
+    errors = f", {counts['error']} failed" * bool(counts["error"])
+    return f"{counts.total()} tasks, {counts['accept']} accepted, {counts['defer']} deferred{errors}"
+
+
+class GridRow(NamedTuple):
+    name: str
+    counts: list[int]
+    remark: str
+
+
+def headline(outcome: Result | Comparison) -> tuple[str, str]:
+    """The decision or the verdict, and why."""
+    if isinstance(outcome, Result):
+        return "error" if outcome.error else outcome.decision, sentence(outcome.reason)
+    return outcome.verdict, {
+        "equivalent": "proven for every input sequence",
+        "different": outcome.difference.summary if outcome.difference else "",
+        "undecided": "neither a proof nor a difference was found in time; try a longer --proof-timeout",
+        "excluded": "the designs could not be compared",
+    }[outcome.verdict]
+
+
+def cautions(outcome: Result | Comparison) -> list[str]:
+    if isinstance(outcome, Comparison):
+        unknown, warnings = outcome.unknown_outputs, []
+    else:
+        unknown, warnings = outcome.clusters[0].unknown_outputs if outcome.clusters else [], outcome.warnings
+    notes = [f"Note: {', '.join(unknown)} can be unknown (X) while compared"] if unknown else []
+    return notes + [f"Warning: {warning}" for warning in warnings]
+
+
+def grid(result: Result) -> tuple[list[str], list[GridRow]]:
+    """The families, and how many designs each has in each cluster."""
+    families = sorted(set(result.candidates.values()))
+
+    def row(name: str, ids: list[str], remark: str) -> GridRow:
+        counts = Counter(result.candidates.get(id) for id in ids)
+        return GridRow(name, [counts[family] for family in families], remark)
+
+    rows = [
+        row(str(n), each.members, each.difference.summary if each.difference else "undecided" * (n > 1))
+        for n, each in enumerate(result.clusters, 1)
+    ]
+    if result.excluded:
+        rows.append(row("excluded", [each.id for each in result.excluded], ""))
+    return families, rows
+
+
+def undecided(result: Result) -> str:
+    number = {id: n for n, cluster in enumerate(result.clusters, 1) for id in cluster.members}
+    pairs = ", ".join(f"{number[a]} and {number[b]}" for a, b in result.undecided)
+    return f"Undecided: clusters {pairs}. A longer --proof-timeout may settle them." if pairs else ""
+
+
+def place(exclusion: Exclusion) -> str:
+    text = exclusion.file or exclusion.id
+    line = f":{exclusion.line}" if exclusion.line else ""
+    return text + line + ("" if text.startswith(exclusion.id) else f" (in {exclusion.id})")
+
+
+def assumptions(assumed: Assumptions) -> list[tuple[str, str]]:
+    resets = ", ".join(f"{name} active {level}" for name, level in assumed.resets.items())
+    cycles = "cycle" if assumed.reset_cycles == 1 else f"{assumed.reset_cycles} cycles"
+    swept = [f"{name}={','.join(values)}" for name, values in assumed.swept.items()]
+    defaults = [
+        f"{name}={' or '.join(values)}{' (they differ)' * (len(values) > 1)}"
+        for name, values in assumed.defaults.items()
+    ]
+    rows = [
+        ("top", assumed.top),
+        ("clock", ", ".join(assumed.clocks) or "none"),
+        (
+            "reset",
+            f"{resets}, asserted for the first {cycles}" if resets else "none, so compared from power-up",
+        ),
+        ("parameters", ", ".join(swept)),
+        ("parameters", defaults and f"checked only at their defaults: {', '.join(defaults)}"),
+        *(("assume", expression) for expression in assumed.assume),
+        *(("compare", expression) for expression in assumed.compare),
+        *(("note", note) for note in assumed.notes),
+    ]
+    return [(name, value) for name, value in rows if value]
+
+
+def conclusion(resolution: Resolution) -> tuple[str, str]:
+    """Where the answers lead, in a word and in a sentence."""
+    answers = "your answer" if resolution.answers == 1 else f"your {resolution.answers} answers"
+    fitting = resolution.clusters
+    if resolution.status == "chosen":
+        also = f" Not ruled out either: {clusters(fitting[1:])}." if fitting[1:] else ""
+        return (
+            "chosen",
+            f"{resolution.chosen} (cluster {fitting[0]}), by {answers} and not by consensus.{also}",
+        )
+    if resolution.status == "no-fit":
+        return "no fit", f"no design fits {answers}. Extend the specification, and sample again."
+    if resolution.status == "open":
+        return "open", f"{clusters(fitting)} are left, and a question has no answer."
+    why = "no difference between the clusters is known" if fitting[1:] else "there is only one cluster"
+    return "nothing to ask", f"{why if fitting else 'no candidate could be compared'}."

@@ -1,0 +1,145 @@
+"""Questions for the designer, the answers, and where they are kept."""
+
+import re
+import shlex
+from pathlib import Path
+from string import ascii_lowercase
+from typing import Literal
+
+from msgspec import Struct
+
+from notb.errors import NotbError
+from notb.files import read_json, read_rows
+from notb.results import Step
+from notb.runtime.cache import digest
+from notb.witness.values import read_number
+
+ANSWERS, RESOLUTION = "answers.jsonl", "resolution.json"
+CHOSEN, REGRESSION, ADDITIONS = "chosen.sv", "answers_tb.sv", "spec_additions.md"
+
+
+class Probe(Struct, kw_only=True, omit_defaults=True):
+    """What is asked about: an output in the last of the steps or, with no output, the list of ports."""
+
+    steps: list[Step] = []
+    output: str | None = None
+    parameters: dict[str, str] = {}
+    regular_clock: str | None = None
+
+
+class Suggestion(Struct, kw_only=True):
+    """A condition that leaves open the case of a question."""
+
+    flag: Literal["assume", "compare"]
+    condition: str
+    proven: bool = False
+    """Under it, the first clusters of that question's choices are proven to agree on its output."""
+
+    @property
+    def as_flag(self) -> str:
+        return f"--{self.flag} {shlex.quote(self.condition)}"
+
+
+class Answer(Struct, kw_only=True):
+    """With nothing expected and nothing rejected, either is fine."""
+
+    format: Literal[1] = 1
+    probe: Probe
+    expected: str | None = None
+    rejected: list[str] = []
+    suggestion: Suggestion | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.probe.steps) != (self.probe.output is not None):
+            raise ValueError("a probe needs both steps and an output, or neither")
+        values = [digits for step in self.probe.steps for digits in step.inputs.values()]
+        if self.probe.steps and not all(re.fullmatch("[01xz]+", digits) for digits in values + self.values):
+            raise ValueError("values must be binary digits, x or z")
+        names = [self.probe.output or "", *(name for step in self.probe.steps for name in step.inputs)]
+        if re.search(r"\s", "".join(names)):
+            raise ValueError("a port's name cannot hold white space")
+
+    @property
+    def values(self) -> list[str]:
+        return self.rejected if self.expected is None else [self.expected]
+
+    def allows(self, value: str | None) -> bool:
+        """None is the value of a design that has other ports."""
+        if self.expected is not None:
+            return value == self.expected
+        return not self.rejected or (value is not None and value not in self.rejected)
+
+
+class Choice(Struct, kw_only=True):
+    value: str
+    label: str
+    clusters: list[int]
+    families: list[str]
+
+
+class Question(Struct, kw_only=True):
+    probe: Probe
+    choices: list[Choice]
+
+    @property
+    def letters(self) -> list[str]:
+        """For each choice, then for `neither` and `either`."""
+        count = len(self.choices) + 2
+        return [ascii_lowercase[n % 26] + (str(n // 26) if n >= 26 else "") for n in range(count)]
+
+    def read(self, reply: str) -> Answer:
+        """A letter, `neither`, `either`, or the value that the output should have."""
+        word, values = reply.strip().lower(), [choice.value for choice in self.choices]
+        *letters, neither, either = self.letters
+        if word in letters:
+            return Answer(probe=self.probe, expected=values[letters.index(word)])
+        if word in (neither, "neither", "none"):
+            return Answer(probe=self.probe, rejected=values)
+        if word in (either, "either", "any"):
+            return Answer(probe=self.probe)
+        if self.probe.output and (digits := read_number(word, len(values[0]))):
+            return Answer(probe=self.probe, expected=digits)
+        numbers = ", or a value such as 12 or 'h1f" if self.probe.output else ""
+        raise NotbError(
+            f"cannot read the answer {reply.strip()!r}. Give a letter from a to {either}{numbers}."
+        )
+
+
+class Resolution(Struct, kw_only=True):
+    """Where the answers lead. It is the user's choice, and says nothing about a consensus."""
+
+    format: Literal[1] = 1
+    task: str
+    status: Literal["chosen", "no-fit", "open", "nothing-to-ask"]
+    chosen: str | None = None
+    chosen_by: Literal["answers"] | None = None
+    clusters: list[int]
+    """Those that fit every answer, numbered from 1. The chosen design is from the first."""
+    answers: int
+    suggestions: list[Suggestion] = []
+    question: Question | None = None
+    """The next one, while the status is `open`."""
+    fingerprint: str = ""
+    """That of the result."""
+
+
+def home_of(folder: Path, task: str, is_batch: bool) -> Path:
+    """Where a task's answers are, and all that follows from them."""
+    if not is_batch:
+        return folder
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", task)[:80]
+    return folder / "resolved" / (name if name and name == task else f"{name}-{digest(task)[:8]}")
+
+
+def read_answers(path: Path) -> list[Answer]:
+    return list(read_rows(path, Answer)) if path.exists() else []
+
+
+def read_resolution(home: Path) -> Resolution | None:
+    return read_json(home / RESOLUTION, Resolution) if (home / RESOLUTION).exists() else None
+
+
+def forget_resolution(home: Path) -> None:
+    """The answers stay."""
+    for name in (RESOLUTION, CHOSEN):
+        (home / name).unlink(missing_ok=True)

@@ -1,0 +1,99 @@
+"""A round of questions on an output folder, and the files that follow from the answers."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+
+from notb.errors import NotbError
+from notb.files import locked, to_json, write_file
+from notb.options import Options
+from notb.render.wording import clusters, headline
+from notb.resolve import answers as saved
+from notb.resolve.answers import Answer, Question, Resolution, Suggestion
+from notb.resolve.regression import regression_testbench, spec_additions
+from notb.resolve.resolver import Resolver
+from notb.results import Result
+from notb.source.assembly import Source
+from notb.store.reading import Folder, Pool
+from notb.triage.analysis import Analysis
+from notb.triage.session import Session
+
+_NOTICE = "// Chosen by the user's answers to `notb resolve`. This is not a consensus of models.\n"
+
+
+class Designer(Protocol):
+    def ask(self, question: Question, number: int) -> Answer | None:
+        """None leaves the question open."""
+
+    def suggested(self, suggestion: Suggestion | None) -> None:
+        """After an answer that either is fine."""
+
+
+def resolve(
+    path: Path, task: str | None, limits: Options, designer: Designer, earlier: Sequence[Answer] = ()
+) -> tuple[Resolution, list[Path]]:
+    """Saved answers and `earlier` ones count first. Returns the outcome, and the files for the user."""
+    folder = Folder(path)
+    name, *others = folder.tasks(task)
+    if others:
+        example = shlex.quote(
+            min(folder.outcomes, key=lambda each: headline(folder.outcomes[each])[0] != "defer")
+        )
+        raise NotbError(f"{path} holds {len(others) + 1} tasks. Choose one, as in --task {example}")
+    pool, home = folder.pool(name), saved.home_of(path, name, folder.is_batch)
+    if not isinstance(result := pool.outcome, Result):
+        raise NotbError(f"{path} holds the verdict of equiv, and resolve needs the result of a pool")
+    with locked(home), Session(limits) as session:
+        answers = saved.read_answers(home / saved.ANSWERS)
+        answers += [answer for answer in earlier if answer not in answers]
+        resolver = Resolver(result, pool.analyse(session, limits), answers)
+        saved.forget_resolution(home)
+        _save_answers(home, resolver.answers)
+        while (question := resolver.question()) and (
+            answer := designer.ask(question, len(resolver.answers) + 1)
+        ):
+            resolver.add(answer)
+            _save_answers(home, resolver.answers)
+            if not answer.values and question.probe.output:
+                answer.suggestion = resolver.suggest(question)
+                _save_answers(home, resolver.answers)
+                designer.suggested(answer.suggestion)
+        resolution = resolver.resolution(question)
+        return resolution, _save_outcome(home, pool, resolution, resolver.answers)
+
+
+def _save_answers(home: Path, answers: list[Answer]) -> None:
+    if answers:
+        write_file(home / saved.ANSWERS, b"".join(msgspec.json.encode(answer) + b"\n" for answer in answers))
+
+
+def _save_outcome(home: Path, pool: Pool, resolution: Resolution, answers: list[Answer]) -> list[Path]:
+    source = next((entry.source for entry in pool.entries if entry.id == resolution.chosen), None)
+    texts = {
+        saved.CHOSEN: _NOTICE + source.text.strip("\n") + "\n" if isinstance(source, Source) else None,
+        saved.REGRESSION: regression_testbench(answers, pool.outcome.assumptions),
+        saved.ADDITIONS: spec_additions(answers),
+    }
+    for name, text in texts.items():
+        if text:
+            write_file(home / name, text)
+        else:
+            (home / name).unlink(missing_ok=True)
+    if not answers:
+        return []
+    write_file(home / saved.RESOLUTION, to_json(resolution))
+    return [*(home / name for name, text in texts.items() if text), home / saved.ANSWERS]
+
+
+def review(home: Path, result: Result, analysis: Analysis) -> str:
+    """What the answers in a folder say about a new result for it. The earlier choice is withdrawn."""
+    saved.forget_resolution(home)
+    try:
+        fitting = Resolver(result, analysis, saved.read_answers(home / saved.ANSWERS)).fitting
+    except NotbError as error:
+        return str(error)
+    against = ", and rule out the selected design" if result.selected and 1 not in fitting else ""
+    return f"your saved answers fit {clusters(fitting)}{against}. Run notb resolve again."

@@ -1,0 +1,215 @@
+"""From the designer's answers to one cluster."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from notb.circuit.observation import run, shown
+from notb.circuit.questions import miter
+from notb.circuit.witness import steps_of, stimulus_of
+from notb.errors import NotbError
+from notb.prove.portfolio import Answer as Proof
+from notb.resolve.answers import ANSWERS, Answer, Choice, Probe, Question, Resolution, Suggestion
+from notb.results import Port, Result
+from notb.runtime.workers import Job
+from notb.triage.analysis import Analysis
+from notb.triage.configuration import Configuration
+from notb.triage.context import Context
+from notb.witness.differences import configuration_of
+from notb.witness.values import number
+
+_SUGGESTIONS_TRIED = 3
+_SHRUGS_PER_OUTPUT = 6
+"""After so many times `either is fine`, an output is not asked about again."""
+
+
+class Resolver:
+    """Clusters go by their numbers, from 1. The first member stands for each."""
+
+    def __init__(self, result: Result, analysis: Analysis, answers: Sequence[Answer] = ()) -> None:
+        self._result, self._analysis = result, analysis
+        self._ids = {number: cluster.members[0] for number, cluster in enumerate(result.clusters, 1)}
+        self.fitting = list(self._ids)
+        self.answers: list[Answer] = []
+        for answer in answers:
+            self.add(answer)
+
+    def add(self, answer: Answer) -> None:
+        self.fitting = [
+            n for n in self.fitting if answer.allows(observe(self._analysis, self._ids[n], answer.probe))
+        ]
+        self.answers.append(answer)
+
+    def question(self) -> Question | None:
+        """None when one cluster is left, or none, or when no difference between those left can be found."""
+        if len(self.fitting) < 2:
+            return None
+        if not any(answer.probe.output is None and not answer.values for answer in self.answers):
+            for configuration in self._analysis.configurations:
+                if question := self._question(Probe(parameters=configuration.params)):
+                    return question
+        peers, shrugs = self._peers(self.fitting[0]), [each for each in self.answers if not each.values]
+        analysis = self._under([each.suggestion for each in shrugs if each.suggestion], peers)
+        counts = Counter(answer.probe.output for answer in shrugs)
+        muted = {
+            each.probe.output
+            for each in shrugs
+            if not (analysis and each.suggestion) or counts[each.probe.output] >= _SHRUGS_PER_OUTPUT
+        }
+        for configuration in (analysis or self._analysis).configurations if len(peers) > 1 else ():
+            if (probe := self._probe(configuration, peers, muted)) and (question := self._question(probe)):
+                return question
+        return None
+
+    def _peers(self, number: int) -> list[int]:
+        """The fitting clusters that have the same ports."""
+        ports = {
+            n: [each.designs[self._ids[n]].ports for each in self._analysis.configurations]
+            for n in self.fitting
+        }
+        return [n for n in self.fitting if ports[n] == ports[number]]
+
+    def _probe(
+        self, configuration: Configuration, numbers: list[int], muted: set[str | None]
+    ) -> Probe | None:
+        ids, clusters = [self._ids[n] for n in numbers], [self._result.clusters[n - 1] for n in numbers]
+        environment, design = configuration.environment(ids[0]), configuration.designs[ids[0]]
+        if environment.loads_follow:
+            return None  # no testbench could check the answer
+        witnesses = [c.difference.witness for c in clusters if c.difference and c.difference.witness]
+        hints = [stimulus_of(w.steps, environment) for w in witnesses if w.parameters == configuration.params]
+        outputs = [name for name in design.declarations if name in design.outputs and name not in muted]
+        machines, weights = [*map(configuration.machine, ids)], [len(each.members) for each in clusters]
+        seconds = self._analysis.context.options.proof_timeout
+        probe = self._work(
+            "explain.asking:best_probe", machines, weights, environment, outputs, hints, seconds
+        )
+        if not isinstance(probe, Probe):
+            return None
+        order = [*(pin.port for pin in environment.clocks), *environment.resets, *design.declarations]
+        for step in probe.steps:
+            step.inputs = {name: step.inputs[name] for name in order if name in step.inputs}
+        return structs.replace(probe, parameters=configuration.params)
+
+    def _work(self, target: str, *arguments: object) -> object:
+        context = self._analysis.context
+        limit = 2 * context.options.proof_timeout + context.options.elaboration_timeout
+        return context.workers.map([Job(f"notb.{target}", arguments, limit)])[0]
+
+    def _question(self, probe: Probe) -> Question | None:
+        groups: dict[str, list[int]] = defaultdict(list)
+        for n in self.fitting:
+            if (value := observe(self._analysis, self._ids[n], probe)) is not None:
+                groups[value].append(n)
+        choices = [
+            Choice(
+                value=value,
+                label=number(value) if probe.output else _own_ports(value, list(groups)),
+                clusters=numbers,
+                families=sorted(
+                    {family for n in numbers for family in self._result.clusters[n - 1].families}
+                ),
+            )
+            for value, numbers in groups.items()
+        ]
+        return Question(probe=probe, choices=choices) if len(choices) > 1 else None
+
+    def _under(self, suggestions: Sequence[Suggestion], numbers: Sequence[int]) -> Analysis | None:
+        """These clusters under further conditions; None if one of them cannot be compared so."""
+        if not suggestions:
+            return self._analysis
+        context, ids = self._analysis.context, {self._ids[n] for n in numbers}
+        more = {flag: [s.condition for s in suggestions if s.flag == flag] for flag in ("assume", "compare")}
+        inputs = {port.name for port in self._result.clusters[numbers[0] - 1].ports}
+        options = structs.replace(
+            context.options,
+            clocks=[name for name in context.options.clocks or () if name.partition("[")[0] in inputs],
+            resets={name: level for name, level in (context.options.resets or {}).items() if name in inputs},
+            assume=context.options.assume + more["assume"],
+            compare=context.options.compare + more["compare"],
+        )
+        entries = [entry for entry in self._analysis.entries if entry.id in ids]
+        try:
+            analysis = Analysis(Context(options, context.workers, context.cache), entries)
+        except NotbError:
+            return None
+        return None if analysis.refused else analysis
+
+    def suggest(self, question: Question) -> Suggestion | None:
+        """For a question to which either answer is fine: the narrowest condition that is proven to do."""
+        probe, numbers = question.probe, [choice.clusters[0] for choice in question.choices]
+        if probe.output is None:
+            return None
+        ids = [self._ids[n] for n in numbers]
+        configuration = configuration_of(self._analysis, probe.parameters)
+        machines, environment = [*map(configuration.machine, ids)], configuration.environment(ids[0])
+        found = self._work("explain.suggesting:suggestions", machines, environment, probe)
+        unproven: Suggestion | None = None
+        ranked: list[Suggestion] = found if isinstance(found, list) else []
+        for suggestion in ranked[:_SUGGESTIONS_TRIED]:
+            if analysis := self._under([suggestion], numbers):
+                if all(self._agree(each, ids, probe.output) for each in analysis.configurations):
+                    return structs.replace(suggestion, proven=True)
+                unproven = unproven or suggestion
+        return unproven
+
+    def _agree(self, configuration: Configuration, ids: list[str], output: str) -> bool:
+        first, *others = map(configuration.machine, ids)
+        seconds = self._analysis.context.options.proof_timeout / 2
+        for other in others:
+            question = miter(first, other, configuration.environment(ids[0]), [output])
+            proof = self._work("prove.portfolio:settle", question, seconds)
+            if not (isinstance(proof, Proof) and proof.status == "never"):
+                return False
+        return True
+
+    def resolution(self, question: Question | None) -> Resolution:
+        """Given the question that is still open, if one is."""
+        resolution = Resolution(
+            task=self._result.task,
+            status="open" if question else "no-fit" if self.answers else "nothing-to-ask",
+            clusters=self.fitting,
+            answers=len(self.answers),
+            suggestions=[answer.suggestion for answer in self.answers if answer.suggestion],
+            question=question,
+            fingerprint=self._result.fingerprint,
+        )
+        if self.fitting and self.answers and not question:
+            return structs.replace(
+                resolution, status="chosen", chosen=self._ids[self.fitting[0]], chosen_by="answers"
+            )
+        return resolution
+
+
+def observe(analysis: Analysis, id: str, probe: Probe) -> str | None:
+    """What a design says to a question. None if it lacks the ports."""
+    stale = "Triage with the settings of that time, or remove the answer from " + ANSWERS
+    if all(each.params != probe.parameters for each in analysis.configurations):
+        raise NotbError(f"a saved answer was given for other --param values. {stale}")
+    configuration = configuration_of(analysis, probe.parameters)
+    machine, environment = configuration.machine(id), configuration.environment(id)
+    if probe.output is None:
+        return ", ".join(map(_declared, environment.ports))
+    widths = {port.name: port.width for port in environment.ports if port.direction != "output"}
+    fits = all({name: len(digits) for name, digits in step.inputs.items()} == widths for step in probe.steps)
+    if not fits or probe.output not in machine.outputs:
+        return None
+    stimulus = stimulus_of(probe.steps, environment)
+    steps = steps_of(stimulus)
+    if not steps[-1].compared or [step.inputs for step in steps] != [step.inputs for step in probe.steps]:
+        raise NotbError(f"a saved answer was given for another opening reset. {stale}")
+    return shown(machine.outputs[probe.output], deque(run(machine, stimulus), maxlen=1).pop())
+
+
+def _declared(port: Port) -> str:
+    return f"{port.direction} {f'[{port.width - 1}:0] ' * (port.width > 1)}{port.name}"
+
+
+def _own_ports(value: str, values: list[str]) -> str:
+    """The part of a port list that not all the others have, and the ports that it lacks."""
+    own, lists = value.split(", "), [each.split(", ") for each in values]
+    names = {port.rpartition(" ")[2] for ports in lists for port in ports}
+    lacking = sorted(names - {port.rpartition(" ")[2] for port in own})
+    special = [port for port in own if not all(port in ports for ports in lists)]
+    return ", ".join([*special, *(f"no {name}" for name in lacking)])

@@ -1,0 +1,1 @@
+"""Jobs on worker processes, with limits and a cache."""

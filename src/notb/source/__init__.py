@@ -1,0 +1,1 @@
+"""Candidates, replies, project files and tasks."""

@@ -1,0 +1,130 @@
+"""The rows of samples.jsonl and tasks.jsonl."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Raw, Struct, structs
+
+from notb.errors import NotbError
+from notb.files import decode, parse, scan_rows
+from notb.options import Options
+from notb.source.candidate import Candidate
+
+_MISSPELT = {"params": "param", "reset": "resets", "clock": "clocks", "reset-cycles": "reset_cycles"}
+
+
+class Sample(Struct, kw_only=True):
+    """A row of samples.jsonl. Other fields are ignored."""
+
+    format: Literal[1] = 1
+    task: str
+    id: str
+    family: str
+    code: str | None
+    files: dict[str, str] = {}
+    problem: str | None = None
+
+    @classmethod
+    def of(cls, task: str, candidate: Candidate) -> "Sample":
+        return cls(task=task, **structs.asdict(candidate))
+
+    def candidate(self) -> Candidate:
+        return Candidate(
+            id=self.id, family=self.family, code=self.code or "", files=self.files, problem=self.problem
+        )
+
+
+class Task(Struct, kw_only=True):
+    """The part of a tasks.jsonl row that triage sees: never a reference or a testbench."""
+
+    format: Literal[1] = 1
+    task: str
+    top: str | None = None
+    clocks: list[str] | None = None
+    resets: dict[str, Literal["low", "high"]] | None = None
+    reset_cycles: int | None = None
+    param: dict[str, list[int | str] | int | str] | list[str] | str = {}
+    assume: list[str] | str = []
+    compare: list[str] | str = []
+
+    def applied_to(self, options: Options) -> Options:
+        """A task's settings replace the command's; its conditions add to them."""
+        given = {name: getattr(self, name) for name in ("top", "clocks", "resets", "reset_cycles")}
+        if isinstance(self.param, dict):
+            params = {
+                name: [str(value) for value in (values if isinstance(values, list) else [values])]
+                for name, values in self.param.items()
+            }
+        else:
+            params = parse_params(_listed(self.param))
+        return structs.replace(
+            options,
+            **{name: value for name, value in given.items() if value is not None},
+            params=options.params | params,
+            assume=options.assume + _listed(self.assume),
+            compare=options.compare + _listed(self.compare),
+        )
+
+
+def _listed(value: list[str] | str) -> list[str]:
+    return [value] if isinstance(value, str) else value
+
+
+def parse_params(settings: list[str]) -> dict[str, list[str]]:
+    """Values by name, from settings such as `WIDTH=4,8,32`."""
+    params: dict[str, list[str]] = {}
+    for setting in settings:
+        name, _, listed = setting.partition("=")
+        values = [value.strip() for value in listed.split(",")]
+        if not name.strip() or not all(values):
+            raise NotbError(f"cannot read the parameter setting {setting!r}. Write it like WIDTH=4,8,32.")
+        params.setdefault(name.strip(), []).extend(values)
+    return params
+
+
+def check_spelling(path: Path) -> None:
+    """Other fields are ignored, so one that is nearly right would quietly weaken the proof."""
+    for line, _, row in scan_rows(path, dict[str, Raw]):
+        for name in row.keys() & _MISSPELT.keys():
+            raise NotbError(f"{path}:{line}: the field {name!r} is spelt {_MISSPELT[name]!r}")
+
+
+def read_tasks(path: Path) -> dict[str, Task]:
+    check_spelling(path)
+    tasks: dict[str, Task] = {}
+    for line, _, task in scan_rows(path, Task):
+        if task.task in tasks:
+            raise NotbError(f"{path}:{line}: the task {task.task!r} is listed twice")
+        tasks[task.task] = task
+    return tasks
+
+
+class Pools:
+    """The pools of a samples file. Every row is checked at once, but only one pool is held at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._offsets: dict[str, dict[str, int]] = {}
+        for line, offset, sample in scan_rows(path, Sample):
+            offsets = self._offsets.setdefault(sample.task, {})
+            if sample.id in offsets:
+                raise NotbError(f"{path}:{line}: the task {sample.task!r} has two samples {sample.id!r}")
+            offsets[sample.id] = offset
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._offsets)
+
+    def __contains__(self, task: str) -> bool:
+        return task in self._offsets
+
+    def __getitem__(self, task: str) -> list[Candidate]:
+        pool = []
+        with self._path.open("rb") as file:
+            for offset in self._offsets[task].values():
+                file.seek(offset)
+                pool.append(parse(decode(file.readline()), Sample, str(self._path)).candidate())
+        return pool

@@ -1,0 +1,101 @@
+"""An output folder, read back."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct, structs
+
+from notb.errors import NotbError
+from notb.files import read_json, read_rows
+from notb.options import Options
+from notb.results import Comparison, Result
+from notb.source.rows import Pools
+from notb.store import folder as store
+from notb.triage.analysis import Analysis
+from notb.triage.entries import Entry, entries_of
+from notb.triage.session import Session
+
+
+class _Kind(Struct):
+    verdict: str | None = None
+
+
+class Pool(NamedTuple):
+    task: str
+    outcome: Result | Comparison
+    entries: list[Entry]
+
+    @property
+    def admitted(self) -> list[str]:
+        if isinstance(self.outcome, Comparison):
+            return [] if self.outcome.excluded else list(self.outcome.designs)
+        return [id for cluster in self.outcome.clusters for id in cluster.members]
+
+    def analyse(self, session: Session, limits: Options) -> Analysis:
+        """Its circuits again, in the environment that the result states. No cluster is proven again."""
+        assumed = self.outcome.assumptions
+        wanted = {*self.admitted, *(each.id for each in self.outcome.excluded if each.kind == "undefined")}
+        options = structs.replace(
+            limits,
+            top=assumed.top,
+            clocks=[name for name in assumed.clocks if self._has_input(name.partition("[")[0])],
+            resets={name: level for name, level in assumed.resets.items() if self._has_input(name)},
+            reset_cycles=assumed.reset_cycles,
+            params=assumed.swept,
+            assume=assumed.assume,
+            compare=assumed.compare,
+        )
+        analysis = session.analyse(
+            [each for each in self.entries if each.id in wanted], options, own_tops=True
+        )
+        for id in self.admitted:
+            if id not in analysis.admitted:
+                why = (
+                    analysis.refused[id].reason
+                    if id in analysis.refused
+                    else f"it is not in {store.CANDIDATES}"
+                )
+                raise NotbError(f"{id} can no longer be compared: {why}")
+        return analysis
+
+    def _has_input(self, name: str) -> bool:
+        if isinstance(self.outcome, Comparison):
+            return True
+        return any(port.name == name for cluster in self.outcome.clusters for port in cluster.ports)
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.is_batch = path, not (path / store.RESULT).is_file()
+        self.outcomes: dict[str, Result | Comparison] = {}
+        if not self.is_batch and read_json(path / store.RESULT, _Kind).verdict:
+            self.outcomes[store.EQUIV] = read_json(path / store.RESULT, Comparison)
+        elif not self.is_batch:
+            result = read_json(path / store.RESULT, Result)
+            self.outcomes[result.task] = result
+        elif (path / store.RESULTS).is_file():
+            self.outcomes |= {result.task: result for result in read_rows(path / store.RESULTS, Result)}
+        if not self.outcomes:
+            raise NotbError(f"{path} holds no result. Name the --out folder of triage, run, equiv or batch.")
+        if not (path / store.CANDIDATES).exists():
+            raise NotbError(
+                f"{path} has no {store.CANDIDATES}, so it cannot be explained. Baselines write none."
+            )
+        self._pools = Pools(path / store.CANDIDATES)
+
+    def tasks(self, task: str | None) -> Sequence[str]:
+        """The one that is named, or all."""
+        if task is not None and task not in self.outcomes:
+            names = ", ".join([*self.outcomes][:5]) + ", ..." * (len(self.outcomes) > 5)
+            raise NotbError(f"{self.path} has no task {task!r}. It has: {names}")
+        return list(self.outcomes) if task is None else [task]
+
+    def pool(self, task: str) -> Pool:
+        if task not in self._pools:
+            raise NotbError(f"{self.path / store.CANDIDATES} has no candidates for {task}")
+        entries = entries_of(self._pools[task], Options())
+        if (path := store.sources_path(self.path, task)).exists():
+            sources = read_json(path, store.Sources).sources
+            entries = [structs.replace(each, source=sources.get(each.id, each.source)) for each in entries]
+        return Pool(task, self.outcomes[task], entries)

@@ -1,0 +1,1 @@
+"""From a pool of candidates to a decision."""

@@ -1,0 +1,69 @@
+"""Accept when the dominant cluster meets the rule, and say why."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from notb.results import Cluster
+from notb.rule import Rule, families_text
+from notb.triage.rules import meets, vote_share
+
+
+class Decision(NamedTuple):
+    accept: bool
+    open: bool
+    reason: str
+
+
+def rank(clusters: Iterable[Cluster]) -> list[Cluster]:
+    """Largest first; then the one with more families; then the one with the smallest member id."""
+    return sorted(clusters, key=lambda c: (-len(c.members), -len(c.families), min(c.members)))
+
+
+def decide(
+    ranked: Sequence[Cluster],
+    undecided: Sequence[tuple[str, str]],
+    rule: Rule,
+    families: Mapping[str, str],
+    unsettled: Sequence[str] = (),
+) -> Decision:
+    """`families` has the family of each candidate, by id. The `unsettled` ones might join any cluster."""
+    waiting = [Cluster(members=[id], families=[families[id]]) for id in unsettled]
+    late = frozenset(range(len(ranked), len(ranked) + len(waiting)))
+    groups = {late, *(group | late for group in _joinable(ranked, undecided))}
+    is_open = any(meets(rule, _merged([*ranked, *waiting], group), families) for group in groups if group)
+    tail = "; undecided proofs could change that" * is_open
+    if not ranked:
+        return Decision(False, is_open, f"no candidate could be compared{tail}")
+    found = _finding(ranked)
+    if rule.min_share:  # rounded down, so that a share that falls short never reads as enough
+        found += f" ({int(round(vote_share(ranked, families) * 100, 6))}% of the vote)"
+    needed = f"{rule} {'is' if rule == Rule(min_families=1) else 'are'} needed"
+    if meets(rule, ranked, families):
+        return Decision(True, False, f"{found}; {needed}")
+    return Decision(False, is_open, f"{found}, but {needed}{tail}")
+
+
+def _finding(ranked: Sequence[Cluster]) -> str:
+    count, size = len(ranked[0].families), len(ranked[0].members)
+    if size > 1:
+        return f"{size} designs from {families_text(count)} are proven equivalent"
+    return "no two designs are proven equivalent" if len(ranked) > 1 else "there is only one design"
+
+
+def _joinable(ranked: Sequence[Cluster], undecided: Sequence[tuple[str, str]]) -> set[frozenset[int]]:
+    """Each cluster with all that it was not told apart from, by their ranks."""
+    home = {member: index for index, cluster in enumerate(ranked) for member in cluster.members}
+    neighbours = {index: {index} for index in range(len(ranked))}
+    for a, b in undecided:
+        neighbours[home[a]].add(home[b])
+        neighbours[home[b]].add(home[a])
+    return {frozenset(group) for group in neighbours.values()}
+
+
+def _merged(ranked: Sequence[Cluster], group: frozenset[int]) -> list[Cluster]:
+    """The ranking if these clusters were proven to be one."""
+    joined = Cluster(
+        members=[member for index in group for member in ranked[index].members],
+        families=sorted({family for index in group for family in ranked[index].families}),
+    )
+    return rank([joined, *(cluster for index, cluster in enumerate(ranked) if index not in group)])

@@ -1,0 +1,67 @@
+"""Has each distinct text elaborated once, by a worker."""
+
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+
+from notb.circuit.netlist import Netlist
+from notb.errors import ExclusionKind, Refusal
+from notb.runtime.cache import digest
+from notb.runtime.workers import Job
+from notb.source.assembly import Source
+from notb.triage.context import Context
+from notb.triage.entries import Entry
+
+T = TypeVar("T")
+
+
+class _Stored(Struct, Generic[T]):
+    value: T | None = None
+    refusal: tuple[ExclusionKind, str, int | None] | None = None
+
+
+def front_end(context: Context, function: str, calls: Sequence[tuple[Any, ...]], shape: Any) -> list[Any]:
+    """The result, or the Refusal, of each call to a function in `frontend.elaborate`."""
+    keys = [digest(function, call) for call in calls]
+    known: dict[str, Any] = {}
+    missing = {}
+    for key, call in dict(zip(keys, calls, strict=True)).items():
+        if stored := context.cache.get(key, _Stored[shape]):
+            known[key] = Refusal(*stored.refusal) if stored.refusal else stored.value
+        else:
+            missing[key] = Job(
+                f"notb.frontend.elaborate:{function}", call, context.options.elaboration_timeout
+            )
+    context.checks.elaborations += len(missing) * (function == "elaborate")
+    for key, outcome in zip(missing, context.workers.map(missing.values()), strict=True):
+        refusal = context.refusal(outcome)
+        known[key] = refusal or outcome
+        if refusal is None:
+            context.cache.put(key, _Stored(outcome))
+        elif refusal is outcome:  # not a limit or a crash, which another run might not meet
+            context.cache.put(key, _Stored(refusal=(refusal.kind, refusal.reason, refusal.line)))
+    return [known[key] for key in keys]
+
+
+def _sources(entries: Sequence[Entry]) -> tuple[dict[str, Source], dict[str, Refusal]]:
+    sources = {entry.id: entry.source for entry in entries if isinstance(entry.source, Source)}
+    return sources, {entry.id: entry.source for entry in entries if isinstance(entry.source, Refusal)}
+
+
+def possible_tops(context: Context, entries: Sequence[Entry]) -> dict[str, list[str] | Refusal]:
+    sources, refused = _sources(entries)
+    found = front_end(context, "top_modules", [(source.text,) for source in sources.values()], list[str])
+    return dict(zip(sources, found, strict=True)) | refused
+
+
+def elaborate_all(
+    context: Context, entries: Sequence[Entry], tops: dict[str, str | Refusal], params: dict[str, str]
+) -> dict[str, Netlist | Refusal]:
+    sources, refused = _sources(entries)
+    refused |= {id: top for id, top in tops.items() if isinstance(top, Refusal)}
+    calls = {id: (s.text, s.data, tops[id], params) for id, s in sources.items() if id not in refused}
+    return (
+        dict(zip(calls, front_end(context, "elaborate", list(calls.values()), Netlist), strict=True))
+        | refused
+    )

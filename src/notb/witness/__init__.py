@@ -1,0 +1,1 @@
+"""Minimises, diagnoses and exports a difference."""

@@ -1,0 +1,140 @@
+"""What kind of difference it is. Simulation rules a guess out, and only a proof lets it be stated."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import structs
+
+from notb.circuit.driver import Pace
+from notb.circuit.environment import LIVE, Environment, Pin
+from notb.circuit.machine import Assembly, Machine, Output
+from notb.circuit.observation import output_view, run
+from notb.circuit.questions import Question, miter
+from notb.circuit.stimulus import Stimulus
+from notb.circuit.timing import build_machine
+from notb.circuit.witness import stimulus_of
+from notb.results import Witness
+from notb.witness.contest import contest, copied, resetting
+from notb.witness.repairs import repairs
+from notb.witness.search import LANES, Budget, Search, sample_steps
+from notb.witness.values import listed
+from notb.witness.witnesses import Side
+
+
+def diagnose(a: Side, b: Side, environment: Environment, witness: Witness, seconds: float) -> list[str]:
+    """In a worker. The findings that could be proven in time."""
+    if a.design.loads_signals or b.design.loads_signals:
+        return []  # they have two meanings, and a proof here would cover only one
+    case = _Case(a, b, environment, stimulus_of(witness.steps, environment), Budget(seconds))
+    if finding := case.one_repair():
+        return [finding]
+    differing = case.seen_to_differ()
+    kind = case.latency(differing) or case.only_at_reset() or case.only_unknown()
+    return [finding for finding in (kind, case.others_equal(differing)) if finding]
+
+
+class _Case:
+    def __init__(self, a: Side, b: Side, environment: Environment, hint: Stimulus, budget: Budget) -> None:
+        self._sides, self._environment, self._hint, self._budget = (a, b), environment, hint, budget
+        self._machines = [a.machine, b.machine]
+        self._pace, self._outputs = Pace.of(self._machines), list(a.machine.outputs)
+
+    def _never(self, question: Question) -> bool:
+        search = Search(question, self._budget)
+        return bool(self._budget.left) and not search.simulated([self._hint]) and search.proven()[1]
+
+    def one_repair(self) -> str | None:
+        """The rival stays as it is, so the two cannot come to agree merely by both being X."""
+        for own, rival in (self._sides, self._sides[::-1]):
+            for design, finding in repairs(own, rival, self._environment):
+                if not self._budget.left:
+                    return None
+                repaired = build_machine(design, self._environment)
+                if self._never(miter(repaired, rival.machine, self._environment)):
+                    return finding
+        return None
+
+    def seen_to_differ(self) -> list[str]:
+        size = sum(machine.circuit.graph.size for machine in self._machines)
+        sequential = any(machine.circuit.states for machine in self._machines)
+        steps = sample_steps(self._environment, self._pace, size, sequential)
+        return self._differing([self._hint, Stimulus.random(self._environment, self._pace, steps, LANES)])
+
+    def _differing(self, stimuli: Iterable[Stimulus]) -> list[str]:
+        a, b = self._machines
+        found = {
+            name
+            for stimulus in stimuli
+            for left, right in zip(run(a, stimulus), run(b, stimulus), strict=True)
+            for name in self._outputs
+            if output_view(a.outputs[name], left) != output_view(b.outputs[name], right)
+        }
+        return [name for name in self._sides[0].design.declarations if name in found]
+
+    def others_equal(self, differing: list[str]) -> str | None:
+        while others := [name for name in self._outputs if name not in differing]:
+            answer = self._budget.settle(
+                miter(self._machines[0], self._machines[1], self._environment, others), 1
+            )
+            if answer.status == "never":
+                verbs = "s" * (len(differing) == 1), "is" if len(others) == 1 else "are"
+                return f"Only {listed(differing)} differ{verbs[0]}: {listed(others)} {verbs[1]} proven equal"
+            more = [name for name in self._differing([answer.run] if answer.run else []) if name in others]
+            if not more:
+                return None
+            differing = differing + more
+        return None
+
+    def latency(self, differing: list[str]) -> str | None:
+        if not self._pace.by_cycle:
+            return None
+        for early, late in (self._sides, self._sides[::-1]):
+            delayed, plain = (
+                _shifted(side.machine, self._environment, differing, side is early) for side in (early, late)
+            )
+            if self._never(miter(delayed, plain, self._environment, differing)):
+                resets = ", except around a reset" * bool(self._environment.resets)
+                finding = f"the same {listed(differing)} one cycle later than {early.name}{resets}"
+                return f"{late.name.capitalize()} gives {finding}"
+        return None
+
+    def only_at_reset(self) -> str | None:
+        if self._environment.resets and self._never(self._contest(calm=True)):
+            return f"They differ only once {' or '.join(self._environment.resets)} is asserted again"
+        return None
+
+    def only_unknown(self) -> str | None:
+        """Under a condition, a difference can also lie in when an output is compared, which this misses."""
+        proven = self._environment.conditions is None and self._never(self._contest(known=True))
+        return "They differ only in unknown values: bits that both know are equal" if proven else None
+
+    def _contest(self, known: bool = False, calm: bool = False) -> Question:
+        return contest(self._machines, self._environment, self._pace, self._outputs, known, calm)
+
+
+def _shifted(machine: Machine, environment: Environment, names: Sequence[str], delay: bool) -> Machine:
+    """Its outputs, delayed by a cycle or not, and compared only after a whole cycle with no reset."""
+    out = Assembly()
+    graph, copy = out.graph, out.include(machine.circuit, out.pin)
+    pins = {pin: out.pin(pin) for pin in [LIVE, *(Pin("in", name) for name in environment.resets)]}
+    calm = graph.and_(pins[LIVE], resetting(graph, environment, pins) ^ 1)
+
+    def before(literal: int) -> int:
+        q = out.state()
+        out.update(q, literal)
+        return q
+
+    steady = graph.and_(calm, before(calm))
+    outputs = {}
+    for name in names:
+        output = copied(copy, machine.outputs[name])
+        if delay:
+            one, unknown, floating = (
+                [*map(before, rail)] for rail in (output.one, output.unknown, output.floating)
+            )
+            output = Output(one, unknown, floating, before(output.compared))
+        outputs[name] = structs.replace(output, compared=graph.and_(output.compared, steady))
+    circuit, copy = out.finish(
+        lit for o in outputs.values() for lit in (o.compared, *o.one, *o.unknown, *o.floating)
+    )
+    outputs = {name: copied(copy, output) for name, output in outputs.items()}
+    return structs.replace(machine, circuit=circuit, outputs=outputs, watches=[])

@@ -1,0 +1,78 @@
+"""Gives each difference its minimal witness and its diagnosis, within a bounded time."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from notb.circuit.environment import Environment
+from notb.circuit.witness import stimulus_of
+from notb.render.wording import Rival
+from notb.results import Witness
+from notb.runtime.workers import Job
+from notb.triage.analysis import Analysis
+from notb.triage.configuration import Configuration
+from notb.triage.context import Context
+from notb.witness.search import Found
+from notb.witness.witnesses import Side, witness_from
+
+_SHARE, _LEADING = 0.15, 2
+"""Of the limit for one proof. Each job of the leading rivals has that time, and the other rivals share it."""
+_GRACE = 4
+"""Seconds. A job looks at its budget only between passes, and one pass over a large design is slow."""
+
+_Case = tuple[Side, Side, Environment, Witness]
+
+
+def configuration_of(
+    analysis: Analysis, parameters: dict[str, str], hardware_only: bool = False
+) -> Configuration:
+    """Where designs load signals asynchronously, a second one with the same parameters is for hardware."""
+    return [each for each in analysis.configurations if each.params == parameters][-hardware_only]
+
+
+def is_raw(witness: Witness) -> bool:
+    return not witness.steps[-1].outputs
+
+
+def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
+    """Changes the differences in place. One that has been explained already is left alone."""
+    cases = [
+        (rival.difference, _case(analysis, rival, witness))
+        for rival in rivals
+        if (witness := rival.difference.witness) and is_raw(witness)
+    ]
+    jobs = _jobs([case for _, case in cases], analysis.context)
+    outcomes = dict(analysis.context.workers.run(jobs))
+    for index, (difference, (a, b, environment, raw)) in enumerate(cases):
+        witness, findings = outcomes.get(2 * index), outcomes.get(2 * index + 1)
+        if not isinstance(witness, Witness):
+            witness = witness_from(a, b, Found(stimulus_of(raw.steps, environment), False), raw.parameters)
+        where = "".join(f", with {name}={value}" for name, value in raw.parameters.items())
+        when = f" in cycle {witness.cycle}" if environment.clocks else ""
+        only = ", in hardware but not in a simulator" * witness.hardware_only
+        difference.witness, difference.summary = witness, f"{witness.output} differs{when}{where}{only}"
+        difference.diagnosis = [finding + where for finding in findings] if isinstance(findings, list) else []
+
+
+def _jobs(cases: list[_Case], context: Context) -> Iterator[Job]:
+    """Two for each case. They are drawn as workers become free, and the last ones may come too late."""
+    seconds = _SHARE * context.options.proof_timeout
+    deadline = time.monotonic() + 3 * seconds
+    for index, case in enumerate(cases):
+        if index == _LEADING:
+            seconds *= min(1, context.workers.count / (len(cases) - _LEADING))
+        if index >= _LEADING and time.monotonic() > deadline:
+            return
+        for function in ("witnesses:minimal_witness", "diagnosis:diagnose"):
+            yield Job(f"notb.witness.{function}", (*case, seconds), 2 * seconds + _GRACE)
+
+
+def _case(analysis: Analysis, rival: Rival, raw: Witness) -> _Case:
+    configuration, ids = (
+        configuration_of(analysis, raw.parameters, raw.hardware_only),
+        rival.difference.between,
+    )
+    a, b = (
+        Side(name, configuration.designs[id], configuration.machine(id))
+        for name, id in zip(rival.names, ids, strict=True)
+    )
+    return a, b, configuration.environment(ids[0]), raw

@@ -1,0 +1,62 @@
+"""The files that show a difference outside NoTB."""
+
+from pathlib import Path
+
+from notb.files import write_file
+from notb.render.wording import Rival
+from notb.runtime.workers import Job
+from notb.source.assembly import Source
+from notb.triage.analysis import Analysis
+from notb.triage.elaboration import possible_tops
+from notb.witness.differences import configuration_of
+from notb.witness.testbench import Instance, witness_testbench
+from notb.witness.vcd import vcd_of
+
+WITNESSES = "witnesses"
+
+
+def files_of(analysis: Analysis, rival: Rival) -> dict[str, str]:
+    """The VCD file, the testbench and what its designs load, by name. None of them if the ports differ."""
+    ids, witness = rival.difference.between, rival.difference.witness
+    if witness is None:
+        return {}
+    files = {f"{rival.stem}.vcd": vcd_of(witness, rival.names)}
+    a, b = (_instance(analysis, id, label, rival.stem, files) for id, label in zip(ids, "ab", strict=True))
+    if a and b:
+        clocks = [
+            pin.port for pin in configuration_of(analysis, witness.parameters).environment(ids[0]).clocks
+        ]
+        about = [f"Shows where a ({ids[0]}) and b ({ids[1]}) differ. The top module is notb_witness."]
+        files[f"{rival.stem}_tb.sv"] = witness_testbench(witness, clocks, a, b, about)
+    return files
+
+
+def _instance(analysis: Analysis, id: str, label: str, stem: str, files: dict[str, str]) -> Instance | None:
+    context = analysis.context
+    entry = next(entry for entry in analysis.entries if entry.id == id)
+    tops = [analysis.top] if analysis.top else possible_tops(context, [entry])[id]
+    if not isinstance(entry.source, Source) or not isinstance(tops, list):
+        return None
+    arguments = (entry.source.text, tops[0], f"_{label}")
+    job = Job("notb.frontend.renaming:renamed", arguments, context.options.elaboration_timeout)
+    (outcome,) = context.workers.map([job])
+    if context.refusal(outcome):
+        return None
+    text, names = outcome
+    for index, (name, data) in enumerate(entry.source.data.items()):
+        ours = f"{stem}_{label}{index}.mem"
+        files[ours], text = data, text.replace(f'"{name}"', f'"{ours}"')
+    return Instance(label, tops[0], text, frozenset(names))
+
+
+def save_witnesses(folder: Path, analysis: Analysis, rivals: list[Rival]) -> None:
+    """In place of those of an earlier run. Other files in the folder stay."""
+    home = folder / WITNESSES
+    for stem in ("cluster[0-9]*", "difference"):
+        for ending in (".vcd", "_tb.sv", "_[ab][0-9]*.mem"):
+            for stale in home.glob(stem + ending):
+                stale.unlink()
+    for rival in rivals:
+        for name, text in files_of(analysis, rival).items():
+            home.mkdir(exist_ok=True)
+            write_file(home / name, text)

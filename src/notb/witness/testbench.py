@@ -1,0 +1,123 @@
+"""Runs as testbenches in plain Verilog."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from notb.results import Step, Witness
+from notb.witness.values import literal
+from notb.witness.vcd import STEP_NS
+
+PREAMBLE = "`resetall\n`timescale 1ns / 1ps"
+
+
+class Instance(NamedTuple):
+    label: str
+    top: str
+    text: str = ""
+    renamed: frozenset[str] = frozenset()
+    """The names that end in an underscore and the label."""
+
+    def spelling(self, name: str) -> str:
+        if name in self.renamed:
+            name = f"{name}_{self.label}"
+        return f"\\{name} " if f"\\{name} " in self.text else identifier(name)
+
+    def wire(self, port: str) -> str:
+        return identifier(f"{self.label}_{port}")
+
+
+def identifier(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z_][\w$]*", name) else f"\\{name} "
+
+
+def comment(text: str) -> str:
+    return f"// {text.encode('unicode_escape').decode()}"
+
+
+def quoted(text: str) -> str:
+    """For the inside of a format string."""
+    return text.encode("unicode_escape").decode().replace('"', '\\"').replace("%", "%%")
+
+
+def wiring(
+    first: Step,
+    outputs: dict[str, int],
+    clocks: Sequence[str],
+    instances: Sequence[Instance],
+    parameters: dict[str, str],
+) -> Iterator[str]:
+    """Only clocks have a value at time 0. Other inputs come from X, so that a reset has its edge."""
+    for name, digits in first.inputs.items():
+        start = f" = {literal(digits)}" if name in clocks else ""
+        yield f"  reg {_range(len(digits))}{_register(name)}{start};"
+    for each in instances:
+        yield ""
+        for name, width in outputs.items():
+            outside = f" = {_register(name)}" if name in first.inputs else ""
+            yield f"  wire {_range(width)}{each.wire(name)}{outside};"
+        nets = {name: _register(name) for name in first.inputs} | {name: each.wire(name) for name in outputs}
+        settings = ", ".join(f".{each.spelling(name)}({value})" for name, value in parameters.items())
+        yield f"  {each.spelling(each.top)} {f'#({settings}) ' if settings else ''}{each.label} ("
+        yield ",\n".join(f"    .{each.spelling(name)}({net})" for name, net in nets.items())
+        yield "  );"
+
+
+def stimulus(steps: Sequence[Step], clocks: Sequence[str]) -> Iterator[str]:
+    """Clocks change first and other inputs 1 ns later, so an edge samples the values from before it."""
+    now = {name: digits for name, digits in steps[0].inputs.items() if name in clocks}
+    for index, step in enumerate(steps):
+        changes = {name: digits for name, digits in step.inputs.items() if digits != now.get(name)}
+        edges, data = (
+            [
+                f"{_register(name)} = {literal(changes[name])};"
+                for name in changes
+                if (name in clocks) == early
+            ]
+            for early in (True, False)
+        )
+        waits = [*edges, "#1", *data, f"#{STEP_NS - 1};"] if data else [*edges, f"#{STEP_NS};"]
+        starts = index == 0 or step.cycle != steps[index - 1].cycle
+        yield f"    {' '.join(waits)}" + f"  // cycle {step.cycle}" * (starts and bool(clocks))
+        now = step.inputs
+
+
+def witness_testbench(
+    witness: Witness, clocks: Sequence[str], a: Instance, b: Instance, about: list[str]
+) -> str:
+    """Both designs and the run, in one file. It prints DIFFERENT or SAME."""
+    first, left, right = witness.steps[0], a.wire(witness.output), b.wire(witness.output)
+    outputs = {name: len(both[0]) for name, both in first.outputs.items()}
+    form = "%0d" if len(witness.values[0]) <= 16 else "'h%h"
+    shown = f'{quoted(witness.output)} is {form} in a, and {form} in b", {left}, {right}'
+    lines = [
+        *map(comment, about),
+        comment(
+            f"In the last step, {witness.output} should be {' and '.join(map(literal, witness.values))}."
+        ),
+        *["// That depends on an unknown value (X), which simulators treat in other ways."] * witness.unknown,
+        PREAMBLE,
+        "",
+        "module notb_witness;",
+        *wiring(first, outputs, clocks, [a, b], witness.parameters),
+        "",
+        "  initial begin",
+        *stimulus(witness.steps, clocks),
+        f'    if ({left} !== {right}) $display("DIFFERENT: {shown});',
+        f'    else $display("SAME: {shown});',
+        "    $finish;",
+        "  end",
+        "endmodule",
+    ]
+    for each in (a, b):
+        lines += ["", f"// Design {each.label}, with _{each.label} after its global names.", PREAMBLE]
+        lines.append(re.sub(r"\n{3,}", "\n\n", each.text.strip()))
+    return "\n".join(lines) + "\n"
+
+
+def _register(port: str) -> str:
+    return identifier(f"in_{port}")
+
+
+def _range(width: int) -> str:
+    return f"[{width - 1}:0] " if width > 1 else ""

@@ -1,0 +1,90 @@
+"""The witness that users see: short, quiet, and with what each design shows in every step."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from notb.circuit.driver import Pace
+from notb.circuit.environment import Environment
+from notb.circuit.machine import Machine
+from notb.circuit.netlist import Netlist
+from notb.circuit.observation import output_view, run, shown
+from notb.circuit.stimulus import Stimulus
+from notb.circuit.witness import steps_of, stimulus_of
+from notb.errors import NotbError
+from notb.results import Step, Witness
+from notb.witness.contest import contest
+from notb.witness.search import Budget, Found, Search
+from notb.witness.values import differing_bits
+
+
+class Side(NamedTuple):
+    name: str
+    """What the user sees it called, such as `cluster 2`."""
+    design: Netlist
+    machine: Machine
+
+
+def minimal_witness(a: Side, b: Side, environment: Environment, raw: Witness, seconds: float) -> Witness:
+    """In a worker. A difference between known values comes first, since every simulator shows that."""
+    machines, budget = [a.machine, b.machine], Budget(seconds)
+    hint = stimulus_of(raw.steps, environment)
+    for pace in dict.fromkeys([Pace.of(machines), Pace()]):
+        for known in (True, False):
+            search = Search(contest(machines, environment, pace, a.machine.outputs, known), budget)
+            if found := search.simulated([hint]) or (search.proven()[0] if known else None):
+                return witness_from(a, b, search.minimal(found), raw.parameters)
+    return witness_from(a, b, Found(hint, False), raw.parameters)
+
+
+def witness_from(a: Side, b: Side, found: Found, parameters: dict[str, str]) -> Witness:
+    steps = traced([a.machine, b.machine], found.run, list(a.design.declarations))
+    if not (last := steps[-1]).apart:
+        raise NotbError(
+            f"the stored witness does not tell {a.name} from {b.name}. Compare the designs again."
+        )
+
+    def merit(name: str) -> tuple[bool, bool]:
+        left, right = last.outputs[name]
+        return bool(differing_bits(left, right, known=True)), left != right
+
+    output = max(last.apart, key=merit)
+    left, right = last.outputs[output]
+    return Witness(
+        steps=steps,
+        output=output,
+        cycle=last.cycle,
+        values=(left, right),
+        parameters=parameters,
+        regular_clock=regular_clock(found.run, steps),
+        hardware_only=found.run.environment.loads_follow,
+        shortest=found.shortest,
+        unknown=merit(output) == (False, True),
+    )
+
+
+def traced(machines: Sequence[Machine], stimulus: Stimulus, ports: list[str]) -> list[Step]:
+    """Clocks and resets come first, and then the ports in the order given."""
+    environment, levels = stimulus.environment, stimulus.in_levels()
+    order = dict.fromkeys([*(clock.port for clock in environment.clocks), *environment.resets, *ports])
+    steps = steps_of(levels)
+    for step, *values in zip(steps, *(run(machine, levels) for machine in machines), strict=True):
+        step.inputs = {name: step.inputs[name] for name in order if name in step.inputs}
+        for name in (name for name in order if name in machines[0].outputs):
+            seen = [(machine.outputs[name], each) for machine, each in zip(machines, values, strict=True)]
+            # A machine takes short cuts through the opening reset, so it cannot say what shows then.
+            step.outputs[name] = [shown(*each) if step.compared else "x" * len(each[0].one) for each in seen]
+            if any(output_view(*each) != output_view(*seen[0]) for each in seen[1:]):
+                step.apart.append(name)
+    return steps
+
+
+def regular_clock(stimulus: Stimulus, steps: list[Step]) -> str | None:
+    """The one clock, if a table loses nothing by leaving out the steps in which it is high."""
+    if len(stimulus.environment.clocks) != 1:
+        return None
+    name = stimulus.environment.clocks[0].port
+    if [step.inputs[name] for step in steps] != [*"01" * (len(steps) // 2), "0"]:
+        return None
+    cycles = zip(steps[::2], steps[1::2], strict=False)
+    held = all(high.inputs == low.inputs | {name: "1"} for low, high in cycles)
+    return name if held or stimulus.pace.by_cycle else None
