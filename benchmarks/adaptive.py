@@ -8,8 +8,8 @@ import click
 from msgspec import structs
 
 from notb.cli._options import pool_options
-from notb.evaluate.cases import join, restricted, samples_by_family
-from notb.evaluate.labels import Key, read_passes
+from notb.evaluate.label.labels import Key, read_passes
+from notb.evaluate.metrics.cases import join, restricted, samples_by_family
 from notb.generate.adaptive import to_ask
 from notb.options import Options
 from notb.results import Result

@@ -15,18 +15,18 @@ from typing import NamedTuple
 from rule_study import study
 
 import notb
-from notb.evaluate import plots
-from notb.evaluate.calibration import calibrate
-from notb.evaluate.cases import Case, join, read_results, without_family
-from notb.evaluate.icarus import Icarus
-from notb.evaluate.labelling import label
-from notb.evaluate.labels import Key, Label, read_passes
-from notb.evaluate.metrics import Evaluation, evaluate, merges
-from notb.evaluate.random_baseline import cluster_by_random_runs
+from notb.evaluate.baselines.random_runs import cluster_by_random_runs
+from notb.evaluate.label.icarus import Icarus
+from notb.evaluate.label.labelling import label
+from notb.evaluate.label.labels import Key, Label, read_passes
+from notb.evaluate.label.tasks import read_trusted
+from notb.evaluate.metrics import plots
+from notb.evaluate.metrics.calibration import calibrate
+from notb.evaluate.metrics.cases import Case, join, read_results, without_family
+from notb.evaluate.metrics.evaluation import Evaluation, evaluate, merges
+from notb.evaluate.metrics.stats import Score
+from notb.evaluate.metrics.tables import Table, ablation_table, fraction, percent, rules_table, span
 from notb.evaluate.samples import read_pools
-from notb.evaluate.stats import Score
-from notb.evaluate.tables import Table, ablation_table, fraction, percent, rules_table, span
-from notb.evaluate.tasks import read_trusted
 from notb.files import read_rows, read_text, write_file
 from notb.results import Result
 from notb.source.rows import read_tasks

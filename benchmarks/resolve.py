@@ -15,9 +15,9 @@ from pathlib import Path
 import click
 
 from notb.cli._options import work_options
-from notb.evaluate.icarus import Icarus
-from notb.evaluate.labels import read_passes
-from notb.evaluate.tasks import read_trusted
+from notb.evaluate.label.icarus import Icarus
+from notb.evaluate.label.labels import read_passes
+from notb.evaluate.label.tasks import read_trusted
 from notb.options import Options
 from notb.resolve.answers import Answer, Probe, Question
 from notb.resolve.resolver import Resolver, observe

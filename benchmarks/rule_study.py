@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from notb.evaluate.cases import Case
-from notb.evaluate.tables import Table
+from notb.evaluate.metrics.cases import Case
+from notb.evaluate.metrics.tables import Table
 from notb.results import Result
 from notb.triage.rules import CALIBRATED, vote_share
 

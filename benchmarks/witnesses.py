@@ -14,7 +14,7 @@ from pathlib import Path
 import click
 
 from notb.cli._options import work_options
-from notb.evaluate.icarus import Icarus, first_error
+from notb.evaluate.label.icarus import Icarus, first_error
 from notb.options import Options
 from notb.render.pages import Pages
 from notb.results import Result, Witness

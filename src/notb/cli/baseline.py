@@ -66,7 +66,7 @@ def judge(
     max_cost: float | None,
 ) -> None:
     """A model predicts pass or fail for each candidate."""
-    from notb.evaluate.judge import JUDGEMENTS, judge
+    from notb.evaluate.baselines.judge import JUDGEMENTS, judge
     from notb.evaluate.samples import read_pools, specs_of
 
     pools = read_pools(samples, top)
@@ -114,10 +114,10 @@ def testbench(
     jobs: int | None,
 ) -> None:
     """Cluster candidates by what one testbench prints for them."""
-    from notb.evaluate.icarus import Icarus
+    from notb.evaluate.baselines.testbench import Bench, ask_for_testbenches, cluster_by_testbench
+    from notb.evaluate.label.icarus import Icarus
+    from notb.evaluate.label.tasks import own_task
     from notb.evaluate.samples import only_task, read_pools, specs_of
-    from notb.evaluate.tasks import own_task
-    from notb.evaluate.testbench_baseline import Bench, ask_for_testbenches, cluster_by_testbench
     from notb.generate.specs import Spec
 
     if bool(model) == bool(own) or (model and (files or not tasks)):
@@ -158,7 +158,7 @@ def random_runs(
     samples: Path, tasks: Path | None, cycles: int, runs: int, out: Path, options: "Options"
 ) -> None:
     """Cluster candidates by their outputs under random inputs. It needs no model and no Icarus."""
-    from notb.evaluate.random_baseline import cluster_by_random_runs
+    from notb.evaluate.baselines.random_runs import cluster_by_random_runs
     from notb.evaluate.samples import read_pools
     from notb.source.rows import read_tasks
 

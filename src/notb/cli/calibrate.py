@@ -37,10 +37,10 @@ def command(
 
     RESULTS is the --out folder of batch. Exits with 1, and saves nothing, when the data show no such rule.
     """
-    from notb.evaluate.calibration import calibrate
-    from notb.evaluate.cases import read_results
-    from notb.evaluate.labels import read_passes
-    from notb.evaluate.metrics import labelled_cases
+    from notb.evaluate.label.labels import read_passes
+    from notb.evaluate.metrics.calibration import calibrate
+    from notb.evaluate.metrics.cases import read_results
+    from notb.evaluate.metrics.evaluation import labelled_cases
     from notb.files import read_json, to_json, write_file
     from notb.rule import Calibration, bound_text
 

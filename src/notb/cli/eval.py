@@ -35,9 +35,9 @@ def command(
 
     RESULTS is the --out folder of batch, triage, run or a baseline. Nothing is proven or simulated again.
     """
-    from notb.evaluate import plots as draw
-    from notb.evaluate.metrics import evaluate_folder
-    from notb.evaluate.tables import notes, tables
+    from notb.evaluate.metrics import plots as draw
+    from notb.evaluate.metrics.evaluation import evaluate_folder
+    from notb.evaluate.metrics.tables import notes, tables
     from notb.files import read_json, to_json
     from notb.rule import Calibration
 

@@ -22,7 +22,7 @@ def command(source: Path, out: Path) -> None:
 
     SOURCE is a checkout of VerilogEval 2 or RTLLM, a subfolder of one, or a JSONL file of CVDP.
     """
-    from notb.evaluate.importing import import_benchmark
+    from notb.evaluate.label.importing import import_benchmark
 
     path = out if out.suffix.lower() == ".jsonl" else out / "tasks.jsonl"
     count = import_benchmark(source, path)

@@ -48,10 +48,10 @@ def command(
     from msgspec import structs
 
     from notb.errors import NotbError
-    from notb.evaluate.icarus import Icarus
-    from notb.evaluate.labelling import label
+    from notb.evaluate.label.icarus import Icarus
+    from notb.evaluate.label.labelling import label
+    from notb.evaluate.label.tasks import own_task, read_trusted
     from notb.evaluate.samples import only_task, read_pools
-    from notb.evaluate.tasks import own_task, read_trusted
     from notb.files import to_json
 
     if bool(tasks) == bool(testbench) or (tasks and (files or reference)):

@@ -6,9 +6,9 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from notb.evaluate.cases import Case
-from notb.evaluate.metrics import families_of
-from notb.evaluate.stats import lower_bound
+from notb.evaluate.metrics.cases import Case
+from notb.evaluate.metrics.evaluation import families_of
+from notb.evaluate.metrics.stats import lower_bound
 from notb.rule import Calibration, Rule, bound_text
 
 _SHARES = (0.5, 0.7, 0.9)

@@ -7,11 +7,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from notb.errors import NotbError
-from notb.evaluate import guard
-from notb.evaluate.harness import BrokenHarness, Harness, Verdict
-from notb.evaluate.icarus import Icarus, first_error
+from notb.evaluate.label import guard
+from notb.evaluate.label.harness import BrokenHarness, Harness, Verdict
+from notb.evaluate.label.icarus import Icarus, first_error
+from notb.evaluate.label.tasks import TrustedTask
 from notb.evaluate.process import crash, run, scratch
-from notb.evaluate.tasks import TrustedTask
 from notb.files import read_text
 
 _RUNNER = "src/test_runner.py"

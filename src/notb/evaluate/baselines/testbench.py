@@ -10,13 +10,13 @@ from typing import NamedTuple
 from msgspec import structs
 
 from notb.errors import Refusal
-from notb.evaluate import guard
-from notb.evaluate.icarus import Icarus, first_error
+from notb.evaluate.baselines.simulated import ResultsFile, clustered
 from notb.evaluate.journal import digest, write_rows
+from notb.evaluate.label import guard
+from notb.evaluate.label.icarus import Icarus, first_error
+from notb.evaluate.label.verilog_harness import Testbench
 from notb.evaluate.process import Crash, in_parallel
 from notb.evaluate.samples import shown
-from notb.evaluate.simulated import ResultsFile, clustered
-from notb.evaluate.verilog_harness import Testbench
 from notb.files import locked
 from notb.generate.client import Answer, Failure, Request, connect
 from notb.generate.panel import Config, Model

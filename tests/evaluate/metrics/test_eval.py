@@ -5,9 +5,9 @@ import random
 import msgspec
 import pytest
 
-from notb.evaluate.calibration import calibrate
-from notb.evaluate.cases import Case, without_family
-from notb.evaluate.simulated import clustered
+from notb.evaluate.baselines.simulated import clustered
+from notb.evaluate.metrics.calibration import calibrate
+from notb.evaluate.metrics.cases import Case, without_family
 from notb.results import Checks, Exclusion
 from notb.source.candidate import Candidate
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from msgspec import structs
 
 from notb.errors import NotbError
-from notb.evaluate.labels import Key
-from notb.evaluate.stats import Score, score
+from notb.evaluate.label.labels import Key
+from notb.evaluate.metrics.stats import Score, score
 from notb.files import read_json, read_rows
 from notb.results import Result
 from notb.rule import Rule

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from notb.errors import NotbError
-from notb.evaluate.guard import words
-from notb.evaluate.tasks import TrustedTask, read_trusted
-from notb.evaluate.verilog_harness import instantiated, modules, roots
+from notb.evaluate.label.guard import words
+from notb.evaluate.label.tasks import TrustedTask, read_trusted
+from notb.evaluate.label.verilog_harness import instantiated, modules, roots
 from notb.files import read_text, write_file
 
 _PROMPT = "_prompt.txt"

@@ -10,9 +10,9 @@ from msgspec import Struct, structs
 
 from notb.errors import NotbError
 from notb.evaluate.journal import write_rows
-from notb.evaluate.labels import Key
+from notb.evaluate.label.labels import Key
+from notb.evaluate.metrics.stats import Score, ratio, score
 from notb.evaluate.samples import shown
-from notb.evaluate.stats import Score, ratio, score
 from notb.files import read_rows
 from notb.generate.client import Answer, Failure, Request, connect
 from notb.generate.panel import Config, Model

@@ -10,11 +10,11 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from notb.errors import NotbError
-from notb.evaluate import cases as _cases
-from notb.evaluate.cases import Case, join, measure
-from notb.evaluate.judge import JUDGEMENTS, JudgeScore, score_judges
-from notb.evaluate.labels import Key, read_passes
-from notb.evaluate.stats import Score, ratio
+from notb.evaluate.baselines.judge import JUDGEMENTS, JudgeScore, score_judges
+from notb.evaluate.label.labels import Key, read_passes
+from notb.evaluate.metrics import cases as _cases
+from notb.evaluate.metrics.cases import Case, join, measure
+from notb.evaluate.metrics.stats import Score, ratio
 from notb.files import read_rows
 from notb.generate.store import Reply
 from notb.results import Result

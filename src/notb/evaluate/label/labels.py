@@ -6,8 +6,8 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from notb.errors import NotbError
-from notb.evaluate.harness import Outcome
 from notb.evaluate.journal import digest
+from notb.evaluate.label.harness import Outcome
 from notb.files import read_rows, scan_rows
 from notb.source.candidate import Candidate
 from notb.source.rows import Sample

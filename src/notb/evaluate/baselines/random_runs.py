@@ -13,8 +13,8 @@ from notb.circuit.machine import Machine
 from notb.circuit.observation import run, view
 from notb.circuit.stimulus import Stimulus
 from notb.errors import NotbError
+from notb.evaluate.baselines.simulated import ResultsFile, clustered
 from notb.evaluate.journal import digest
-from notb.evaluate.simulated import ResultsFile, clustered
 from notb.files import locked
 from notb.options import Options
 from notb.results import Result

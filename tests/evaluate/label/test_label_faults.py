@@ -11,7 +11,7 @@ from evaluate.inverters import HANGS, RIGHT, TESTBENCH, WRONG, needs_icarus, row
 from processes import alive, wait_for
 
 from notb.evaluate import journal
-from notb.evaluate.icarus import Icarus
+from notb.evaluate.label.icarus import Icarus
 
 pytestmark = needs_icarus
 

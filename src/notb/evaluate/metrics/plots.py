@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from notb.evaluate.metrics import Evaluation
-from notb.evaluate.stats import Score, missing_extra
+from notb.evaluate.metrics.evaluation import Evaluation
+from notb.evaluate.metrics.stats import Score, missing_extra
 from notb.files import replacing
 
 if TYPE_CHECKING:

@@ -10,14 +10,14 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, structs
 
 from notb.errors import NotbError
-from notb.evaluate.cocotb_harness import CocotbHarness
-from notb.evaluate.harness import BrokenHarness, Harness
-from notb.evaluate.icarus import Icarus
 from notb.evaluate.journal import append_whole, digest, earlier_rows, write_rows
-from notb.evaluate.labels import Key, Label, code_digest
+from notb.evaluate.label.cocotb_harness import CocotbHarness
+from notb.evaluate.label.harness import BrokenHarness, Harness
+from notb.evaluate.label.icarus import Icarus
+from notb.evaluate.label.labels import Key, Label, code_digest
+from notb.evaluate.label.tasks import TrustedTask
+from notb.evaluate.label.verilog_harness import VerilogHarness
 from notb.evaluate.process import Crash, in_parallel
-from notb.evaluate.tasks import TrustedTask
-from notb.evaluate.verilog_harness import VerilogHarness
 from notb.files import locked
 from notb.source.candidate import Candidate
 

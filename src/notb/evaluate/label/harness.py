@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from typing import Literal, NamedTuple
 
 from notb.errors import Refusal
-from notb.evaluate import guard
-from notb.evaluate.icarus import Icarus
+from notb.evaluate.label import guard
+from notb.evaluate.label.icarus import Icarus
+from notb.evaluate.label.tasks import TrustedTask
 from notb.evaluate.process import Crash
-from notb.evaluate.tasks import TrustedTask
 from notb.source.candidate import Candidate
 
 Outcome = Literal["pass", "fail", "compile-error", "timeout"]

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from notb.evaluate.judge import JudgeScore
-from notb.evaluate.metrics import Ablation, Cost, Effort, Evaluation
-from notb.evaluate.stats import Score
+from notb.evaluate.baselines.judge import JudgeScore
+from notb.evaluate.metrics.evaluation import Ablation, Cost, Effort, Evaluation
+from notb.evaluate.metrics.stats import Score
 
 
 class Table(NamedTuple):

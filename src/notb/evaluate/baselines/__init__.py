@@ -1,0 +1,1 @@
+"""Other ways to pick a candidate, to compare triage with."""

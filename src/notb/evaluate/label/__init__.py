@@ -1,0 +1,1 @@
+"""Ground truth: runs each candidate against a trusted testbench."""

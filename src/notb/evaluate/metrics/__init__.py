@@ -1,0 +1,1 @@
+"""Precision, coverage and calibration, from results and their labels."""
