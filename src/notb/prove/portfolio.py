@@ -3,14 +3,13 @@
 import time
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
-
 from notb.circuit.questions import Question
 from notb.circuit.simulation import Frame, simulate
 from notb.circuit.stimulus import Stimulus
 from notb.prove import exhaustive
 from notb.prove.abc import counts_of, run_abc
 from notb.prove.aiger import aiger, in_gates
+from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 
 Effort = Literal["quick", "thorough", "both"]
 _QUICK_SHARE = 0.15
@@ -52,34 +51,28 @@ _THOROUGH = [
     _Method("orpos; reach -F 10000000 -B 200000", 0.15),
     _Method(_PDR, 0.75),
     _Method("scorr -F 10", 1, "simplify"),
-    _Method("&get; &cec -m", 0.6, sequential=False),
+    _Method("orpos; &get; &cec -m", 0.6, sequential=False),
     _Method("orpos; iprove", 1, sequential=False),
 ]
 
 
-class Answer(Struct):
-    """Only `never` is a proof. A run that is said to reach a target must be replayed to be believed."""
-
-    status: Literal["never", "reached", "unknown", "crashed"]
-    run: Stimulus | None = None
-
-
-def settle(question: Question, seconds: float, effort: Effort = "both") -> Answer:
+def settle(question: Question, seconds: float, effort: Effort = "both") -> Verdict:
     """`seconds` is the limit for both efforts together."""
-    answer, problem = Answer("unknown" if question.targets else "never"), None
+    verdict: Verdict = Undecided() if question.targets else Proven()
+    problem = None
     for stage, share, methods in (("quick", _QUICK_SHARE, _QUICK), ("thorough", 1 - _QUICK_SHARE, _THOROUGH)):
-        if effort in (stage, "both") and answer.status in ("unknown", "crashed"):
+        if effort in (stage, "both") and isinstance(verdict, Undecided):
             limit = share * seconds
             if exhaustive.affordable(question, limit / 20 if stage == "quick" else limit):
-                answer = _try_every_input(question, limit)
+                verdict = _try_every_input(question, limit)
             else:
                 problem = problem or aiger(in_gates(question))
-                answer = _try_methods(question, problem, methods, limit)
-    return answer
+                verdict = _try_methods(question, problem, methods, limit)
+    return verdict
 
 
-def _reached(question: Question, choices: list[Frame]) -> Answer:
-    return Answer("reached", Stimulus.chosen(question.environment, question.pace, choices))
+def _reached(question: Question, choices: list[Frame]) -> Verdict:
+    return Refuted(Stimulus.chosen(question.environment, question.pace, choices))
 
 
 def _reaches(question: Question, choices: list[Frame]) -> bool:
@@ -87,17 +80,17 @@ def _reaches(question: Question, choices: list[Frame]) -> bool:
     return any(values[target] for values in run for target in question.targets)
 
 
-def _try_every_input(question: Question, seconds: float) -> Answer:
+def _try_every_input(question: Question, seconds: float) -> Verdict:
     try:
         found = exhaustive.search(question, time.monotonic() + seconds)
     except TimeoutError:
-        return Answer("unknown")
-    return Answer("never") if found is None else _reached(question, [found])
+        return Undecided()
+    return Proven() if found is None else _reached(question, [found])
 
 
-def _try_methods(question: Question, problem: bytes, methods: list[_Method], seconds: float) -> Answer:
+def _try_methods(question: Question, problem: bytes, methods: list[_Method], seconds: float) -> Verdict:
     if not counts_of(problem).outputs:  # every target folded to 0
-        return Answer("never")
+        return Proven()
     pins = [pin for pin, _ in question.circuit.inputs]
     deadline, seen = time.monotonic() + seconds, set()
     for method in methods:
@@ -108,7 +101,7 @@ def _try_methods(question: Question, problem: bytes, methods: list[_Method], sec
             continue
         reply = run_abc(problem, inputs, method.script, limit, method.does == "simplify")
         if reply.status == "never" and method.does not in ("refute", "trace"):
-            return Answer("never")
+            return Proven()
         if 0 < len(reply.steps) <= _LONGEST_RUN and method.does != "prove":
             digits = [zip(pins, step, strict=False) for step in reply.steps]
             choices: list[Frame] = [{pin: 1 for pin, digit in step if digit == "1"} for step in digits]
@@ -116,4 +109,4 @@ def _try_methods(question: Question, problem: bytes, methods: list[_Method], sec
                 return _reached(question, choices)
         problem = reply.simplified or problem
         seen.add(reply.status)
-    return Answer("crashed" if "crashed" in seen else "unknown")
+    return Undecided(crashed="crashed" in seen)

@@ -9,7 +9,8 @@ from notb.circuit.machine import Goal, Machine, Watch
 from notb.circuit.observation import signature
 from notb.circuit.questions import Question, leaks, reachable
 from notb.circuit.stimulus import Stimulus
-from notb.prove.portfolio import Answer, settle
+from notb.prove.portfolio import settle
+from notb.prove.verdicts import Proven, Refuted, Verdict
 
 _LONG_RUN_WORK = 600_000
 
@@ -45,17 +46,17 @@ class Search:
         self._machine, self._environment, self._seconds = machine, environment, seconds
         self.calls = 0
 
-    def _ask(self, question: Question) -> Answer:
+    def _ask(self, question: Question) -> Verdict:
         self.calls += 1
         return settle(question, self._seconds)
 
     def _unmet(self, goals: set[Goal]) -> tuple[set[Goal], bool]:
         """The goals that no run was found to meet, and whether it is proven that none does."""
         while goals:
-            answer = self._ask(reachable(self._machine, self._environment, sorted(goals)))
-            left = signature(self._machine, answer.run, goals)[1] if answer.run else goals
+            verdict = self._ask(reachable(self._machine, self._environment, sorted(goals)))
+            left = signature(self._machine, verdict.run, goals)[1] if isinstance(verdict, Refuted) else goals
             if left == goals:
-                return goals, answer.status == "never"
+                return goals, isinstance(verdict, Proven)
             goals = left
         return goals, True
 
@@ -72,26 +73,30 @@ class Search:
                 if (output.compared, known) in of_outputs:
                     return Finding(certain, name, bit)
         watches = [watch for watch in machine.watches if (TRUE, watch.known) in goals]
-        if not watches or self._leak(watches) == "never":
+        if not watches or isinstance(self._leak(watches), Proven):
             return None
         unmet, certain = self._unmet({(TRUE, watch.known) for watch in watches})
         left = [watch for watch in watches if (TRUE, watch.known) in unmet]
-        leak = self._leak(left) if left else "never"
-        return None if leak == "never" else Finding(certain and leak == "reached", register=left[0].register)
+        leak = self._leak(left) if left else Proven()
+        if isinstance(leak, Proven):
+            return None
+        return Finding(certain and isinstance(leak, Refuted), register=left[0].register)
 
-    def _leak(self, watches: list[Watch]) -> str:
+    def _leak(self, watches: list[Watch]) -> Verdict:
         rails = [rail for watch in watches for rail in watch.rails]
-        return self._ask(leaks(self._machine, self._environment, rails)).status
+        return self._ask(leaks(self._machine, self._environment, rails))
 
     def maybe_unknown(self, goals: dict[str, set[Goal]]) -> list[str]:
         """Those of the outputs that are not proven to be always known."""
         found = []
         while goals:
             wanted = {goal for group in goals.values() for goal in group}
-            answer = self._ask(reachable(self._machine, self._environment, sorted(wanted)))
-            if answer.status == "never":
+            verdict = self._ask(reachable(self._machine, self._environment, sorted(wanted)))
+            if isinstance(verdict, Proven):
                 break
-            unmet = signature(self._machine, answer.run, wanted)[1] if answer.run else set()
+            unmet = (
+                signature(self._machine, verdict.run, wanted)[1] if isinstance(verdict, Refuted) else set()
+            )
             met = [name for name, group in goals.items() if not group <= unmet] or list(goals)
             found += met
             goals = {name: group for name, group in goals.items() if name not in met}

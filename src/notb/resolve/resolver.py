@@ -9,7 +9,7 @@ from notb.circuit.observation import run, shown
 from notb.circuit.questions import miter
 from notb.circuit.witness import steps_of, stimulus_of
 from notb.errors import NotbError
-from notb.prove.portfolio import Answer as Proof
+from notb.prove.verdicts import Proven
 from notb.resolve.answers import ANSWERS, Answer, Choice, Probe, Question, Resolution, Suggestion
 from notb.results import Port, Result
 from notb.runtime.workers import Job
@@ -160,7 +160,7 @@ class Resolver:
         for other in others:
             question = miter(first, other, configuration.environment(ids[0]), [output])
             proof = self._work("prove.portfolio:settle", question, seconds)
-            if not (isinstance(proof, Proof) and proof.status == "never"):
+            if not isinstance(proof, Proven):
                 return False
         return True
 

@@ -11,8 +11,8 @@ from notb.circuit.environment import Environment, Pin
 from notb.circuit.machine import Goal, Machine
 from notb.circuit.observation import first_difference, signature
 from notb.circuit.stimulus import Stimulus
-from notb.prove.portfolio import Answer
 from notb.prove.unknowns import Finding, goals_of, unknown_goals
+from notb.prove.verdicts import Proven, Refuted, Undecided
 from notb.runtime.cache import digest
 from notb.runtime.workers import Failure, Job
 from notb.triage.clustering import Clustering, Pair
@@ -23,12 +23,18 @@ _WORK = 1_000_000
 """Gate evaluations for the first simulation of one machine."""
 
 
-class _Proof(Struct, array_like=True):
-    """What the cache knows of one machine and another. With no run, they are equivalent."""
+class _Equivalent(Struct, array_like=True, tag="equivalent"):
+    """A cached proof that one machine is equivalent to another."""
 
     other: str
-    pace: Pace = Pace()
-    run: list[list[Pin]] | None = None
+
+
+class _Different(Struct, array_like=True, tag="different"):
+    """A cached run that tells one machine from another: the pins that are high in each step."""
+
+    other: str
+    pace: Pace
+    run: list[list[Pin]]
 
 
 class Group:
@@ -98,9 +104,13 @@ class Group:
             for proof in self._proofs(key):
                 if proof.other in families and self.clustering.is_open(key, proof.other):
                     self._context.checks.cached += 1
-                    choices = [dict.fromkeys(pins, 1) for pins in proof.run or []]
-                    run = Stimulus.chosen(self.environment, proof.pace, choices) if choices else None
-                    self._apply((key, proof.other), run)
+                    self._apply((key, proof.other), self._verdict_of(proof))
+
+    def _verdict_of(self, proof: _Equivalent | _Different) -> Proven | Refuted:
+        if isinstance(proof, _Equivalent):
+            return Proven()
+        choices = [dict.fromkeys(pins, 1) for pins in proof.run]
+        return Refuted(Stimulus.chosen(self.environment, proof.pace, choices))
 
     def prove(self, thorough: bool) -> None:
         context, options = self._context, self._context.options
@@ -122,28 +132,26 @@ class Group:
         return Job("notb.triage.jobs:compare", arguments, options.proof_timeout + options.elaboration_timeout)
 
     def _learn(self, pair: Pair, outcome: object, thorough: bool) -> None:
-        if isinstance(outcome, Answer) and outcome.status in ("never", "reached"):
-            proof = _Proof(pair[1])
-            if run := outcome.run:
-                proof = _Proof(pair[1], run.pace, [list(frame) for frame in run.frames])
+        if isinstance(outcome, Proven | Refuted):
+            proof = _to_cache(pair[1], outcome)
             self._context.cache.put(("proofs", self._key, pair[0]), [*self._proofs(pair[0]), proof])
-            self._apply(pair, run)
-        elif isinstance(outcome, Answer):
-            self._context.disturbed |= outcome.status == "crashed"
+            self._apply(pair, outcome)
+        elif isinstance(outcome, Undecided):
+            self._context.disturbed |= outcome.crashed
         elif isinstance(outcome, Failure):
             self._context.disturbed |= outcome.cause in ("crash", "killed")
         self.clustering.give_up(*pair, thorough)
 
-    def _proofs(self, key: str) -> list[_Proof]:
-        return self._context.cache.get(("proofs", self._key, key), list[_Proof]) or []
+    def _proofs(self, key: str) -> list[_Equivalent | _Different]:
+        return self._context.cache.get(("proofs", self._key, key), list[_Equivalent | _Different]) or []
 
-    def _apply(self, pair: Pair, run: Stimulus | None) -> None:
+    def _apply(self, pair: Pair, verdict: Proven | Refuted) -> None:
         if not self.clustering.is_open(*pair):
             return
-        if run is None:
+        if isinstance(verdict, Proven):
             self.clustering.join(*pair)
         else:
-            self.clustering.split(pair[0], run, self._replay)
+            self.clustering.split(pair[0], verdict.run, self._replay)
 
     def _replay(self, key: str, run: Stimulus) -> Hashable:
         return signature(self.machines[key], self._paced(run))[0]
@@ -160,6 +168,12 @@ class Group:
         return first_difference(
             self.machines[a], self.machines[b], self._paced(run) if run else self.stimulus
         )
+
+
+def _to_cache(other: str, verdict: Proven | Refuted) -> _Equivalent | _Different:
+    if isinstance(verdict, Proven):
+        return _Equivalent(other)
+    return _Different(other, verdict.run.pace, [list(frame) for frame in verdict.run.frames])
 
 
 def _first_stimulus(environment: Environment, machines: list[Machine]) -> Stimulus:

@@ -4,17 +4,18 @@ from notb.circuit.environment import Environment
 from notb.circuit.machine import Goal, Machine
 from notb.circuit.observation import first_difference
 from notb.circuit.questions import miter
-from notb.prove.portfolio import Answer, Effort, settle
+from notb.prove.portfolio import Effort, settle
 from notb.prove.unknowns import Finding, Search
+from notb.prove.verdicts import Refuted, Undecided, Verdict
 
 
-def compare(a: Machine, b: Machine, environment: Environment, seconds: float, effort: Effort) -> Answer:
-    """`never` means equivalent. A counterexample comes back only if it replays."""
-    answer = settle(miter(a, b, environment), seconds, effort)
-    if answer.run is None:
-        return answer
-    run = first_difference(a, b, answer.run)
-    return Answer("reached" if run else "unknown", run)
+def compare(a: Machine, b: Machine, environment: Environment, seconds: float, effort: Effort) -> Verdict:
+    """`Proven` means equivalent. A counterexample comes back only if it replays."""
+    verdict = settle(miter(a, b, environment), seconds, effort)
+    if not isinstance(verdict, Refuted):
+        return verdict
+    run = first_difference(a, b, verdict.run)
+    return Refuted(run) if run else Undecided()
 
 
 def never_known(

@@ -12,6 +12,7 @@ from notb.circuit.questions import Question, miter
 from notb.circuit.stimulus import Stimulus
 from notb.circuit.timing import build_machine
 from notb.circuit.witness import stimulus_of
+from notb.prove.verdicts import Proven, Refuted
 from notb.results import Witness
 from notb.witness.contest import contest, copied, resetting
 from notb.witness.repairs import repairs
@@ -72,13 +73,14 @@ class _Case:
 
     def others_equal(self, differing: list[str]) -> str | None:
         while others := [name for name in self._outputs if name not in differing]:
-            answer = self._budget.settle(
+            verdict = self._budget.settle(
                 miter(self._machines[0], self._machines[1], self._environment, others), 1
             )
-            if answer.status == "never":
+            if isinstance(verdict, Proven):
                 verbs = "s" * (len(differing) == 1), "is" if len(others) == 1 else "are"
                 return f"Only {listed(differing)} differ{verbs[0]}: {listed(others)} {verbs[1]} proven equal"
-            more = [name for name in self._differing([answer.run] if answer.run else []) if name in others]
+            runs = [verdict.run] if isinstance(verdict, Refuted) else []
+            more = [name for name in self._differing(runs) if name in others]
             if not more:
                 return None
             differing = differing + more

@@ -15,7 +15,8 @@ from notb.circuit.environment import LIVE, Environment, Pin
 from notb.circuit.questions import Question
 from notb.circuit.simulation import Frame, simulate
 from notb.circuit.stimulus import Stimulus, random_choices
-from notb.prove.portfolio import Answer, settle
+from notb.prove.portfolio import settle
+from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 from notb.witness.contest import within
 
 LANES = 512
@@ -40,10 +41,10 @@ class Budget:
     def left(self) -> float:
         return max(0, self._end - time.monotonic())
 
-    def settle(self, question: Question, share: float = 0.75) -> Answer:
+    def settle(self, question: Question, share: float = 0.75) -> Verdict:
         if not question.targets:
-            return Answer("never")
-        return settle(question, self.left * share) if self.left else Answer("unknown")
+            return Proven()
+        return settle(question, self.left * share) if self.left else Undecided()
 
 
 class Found(NamedTuple):
@@ -96,8 +97,9 @@ class Search:
 
     def proven(self, question: Question | None = None) -> tuple[Run | None, bool]:
         """The prover's answer, and whether it is proven that there is none."""
-        answer = self._budget.settle(question or self._question)
-        return self._first(answer.run.frames) if answer.run else None, answer.status == "never"
+        verdict = self._budget.settle(question or self._question)
+        run = self._first(verdict.run.frames) if isinstance(verdict, Refuted) else None
+        return run, isinstance(verdict, Proven)
 
     def minimal(self, run: Run) -> Found:
         run, shortest = self._shrunk(run), False
