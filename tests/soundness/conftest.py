@@ -10,7 +10,9 @@ from notb.circuit.roles import roles_of
 from notb.circuit.timing import build_machine
 from notb.errors import Refusal
 from notb.frontend.failures import refusal_from
-from notb.runtime.workers import Failure, Job, Workers
+from notb.runtime import remote
+from notb.runtime.jobs import Failure, Job
+from notb.runtime.workers import Workers
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +21,7 @@ def elaborate():
     workers = Workers(1)
 
     def run(text, params=None):
-        (outcome,) = workers.map([Job("notb.frontend.elaborate:elaborate", (text, {}, "t", params or {}))])
+        (outcome,) = workers.map([Job(remote.elaborate.elaborate, text, {}, "t", params or {})])
         return refusal_from(outcome.output) if isinstance(outcome, Failure) else outcome
 
     yield run

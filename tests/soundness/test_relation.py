@@ -7,7 +7,8 @@ from itertools import permutations
 import pytest
 
 from notb import Candidate, Options, triage
-from notb.runtime.workers import Job, Workers
+from notb.runtime.jobs import Job
+from notb.runtime.workers import Workers
 
 BEHAVIOURS = [
     ("posedge clk", "en"),
@@ -93,6 +94,6 @@ def test_a_crash_that_does_not_repeat_costs_no_candidate(tmp_path):
     code = f"os.path.exists({marker}) or [os.mkdir({marker}), os.abort()]"
     workers = Workers(1)
     try:
-        assert workers.map([Job("builtins:eval", (code,))]) == [True]
+        assert workers.map([Job(eval, code)]) == [True]
     finally:
         workers.close()

@@ -11,7 +11,8 @@ from notb.errors import NotbError
 from notb.files import append_row, locked
 from notb.options import Options
 from notb.results import Result
-from notb.runtime.workers import Failure, Job, Workers, core_count
+from notb.runtime.jobs import Failure, Job
+from notb.runtime.workers import Workers, core_count
 from notb.source.rows import Pools, Task, read_tasks
 from notb.store import folder as store
 from notb.triage.entries import Entry, entries_of, fingerprint
@@ -70,10 +71,10 @@ def on_this_machine(works: Iterable[Work], options: Options) -> Generator[Result
         return
     running: dict[int, Work] = {}
 
-    def jobs(pending: Iterable[Work]) -> Iterator[Job]:
+    def jobs(pending: Iterable[Work]) -> Iterator[Job[Result]]:
         for index, work in enumerate(pending):
             running[index] = work
-            yield Job("notb.api.batches:work_on", (work,))
+            yield Job(work_on, work)
 
     with contextlib.closing(Workers(count)) as workers:
         for last_try in (False, True):

@@ -2,23 +2,28 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
+from typing import TypeVar
 
 from msgspec import structs
 
 from notb.circuit.observation import run, shown
 from notb.circuit.questions import miter
 from notb.circuit.witness import steps_of, stimulus_of
-from notb.errors import NotbError
+from notb.errors import NotbError, Refusal
+from notb.prove.portfolio import settle
 from notb.prove.verdicts import Proven
 from notb.resolve.answers import ANSWERS, Answer, Choice, Probe, Question, Resolution, Suggestion
+from notb.resolve.asking import best_probe
+from notb.resolve.suggesting import suggestions
 from notb.results import Port, Result
-from notb.runtime.workers import Job
+from notb.runtime.jobs import Failure, Job
 from notb.triage.analysis import Analysis
 from notb.triage.configuration import Configuration
 from notb.triage.context import Context
 from notb.witness.differences import configuration_of
 from notb.witness.values import number
 
+T = TypeVar("T")
 _SUGGESTIONS_TRIED = 3
 _SHRUGS_PER_OUTPUT = 6
 """After so many times `either is fine`, an output is not asked about again."""
@@ -82,9 +87,7 @@ class Resolver:
         outputs = [name for name in design.declarations if name in design.outputs and name not in muted]
         machines, weights = [*map(configuration.machine, ids)], [len(each.members) for each in clusters]
         seconds = self._analysis.context.options.proof_timeout
-        probe = self._work(
-            "explain.asking:best_probe", machines, weights, environment, outputs, hints, seconds
-        )
+        probe = self._work(Job(best_probe, machines, weights, environment, outputs, hints, seconds))
         if not isinstance(probe, Probe):
             return None
         order = [*(pin.port for pin in environment.clocks), *environment.resets, *design.declarations]
@@ -92,10 +95,10 @@ class Resolver:
             step.inputs = {name: step.inputs[name] for name in order if name in step.inputs}
         return structs.replace(probe, parameters=configuration.params)
 
-    def _work(self, target: str, *arguments: object) -> object:
+    def _work(self, job: Job[T]) -> T | Refusal | Failure:
         context = self._analysis.context
         limit = 2 * context.options.proof_timeout + context.options.elaboration_timeout
-        return context.workers.map([Job(f"notb.{target}", arguments, limit)])[0]
+        return context.workers.map([job.within(limit)])[0]
 
     def _question(self, probe: Probe) -> Question | None:
         groups: dict[str, list[int]] = defaultdict(list)
@@ -144,7 +147,7 @@ class Resolver:
         ids = [self._ids[n] for n in numbers]
         configuration = configuration_of(self._analysis, probe.parameters)
         machines, environment = [*map(configuration.machine, ids)], configuration.environment(ids[0])
-        found = self._work("explain.suggesting:suggestions", machines, environment, probe)
+        found = self._work(Job(suggestions, machines, environment, probe))
         unproven: Suggestion | None = None
         ranked: list[Suggestion] = found if isinstance(found, list) else []
         for suggestion in ranked[:_SUGGESTIONS_TRIED]:
@@ -159,7 +162,7 @@ class Resolver:
         seconds = self._analysis.context.options.proof_timeout / 2
         for other in others:
             question = miter(first, other, configuration.environment(ids[0]), [output])
-            proof = self._work("prove.portfolio:settle", question, seconds)
+            proof = self._work(Job(settle, question, seconds))
             if not isinstance(proof, Proven):
                 return False
         return True

@@ -1,7 +1,6 @@
 """The main loop of a worker process."""
 
 import gc
-import importlib
 import os
 import resource
 import sys
@@ -23,16 +22,14 @@ def serve(descriptor: int, parent: int, megabytes: int) -> None:
     gc.set_threshold(100_000, 50, 100)  # jobs make many small objects, and few cycles
     with Connection(descriptor) as pipe:
         while True:
-            target, arguments = pipe.recv()
-            module, _, name = target.partition(":")
-            if module not in sys.modules:
-                importlib.import_module(module)
-                gc.freeze()  # so that no collection walks the modules again
-            function = getattr(sys.modules[module], name)
+            modules = len(sys.modules)
+            job = pipe.recv()
+            if len(sys.modules) > modules:
+                gc.freeze()  # so that no collection walks the new modules again
             os.ftruncate(1, 0)
             pipe.send(None)  # the job's time starts now
             try:
-                pipe.send(function(*arguments))
+                pipe.send(job.run())
             except (Refusal, NotbError, OSError) as error:
                 pipe.send(error)
 

@@ -13,31 +13,16 @@ import time
 from collections.abc import Iterable, Iterator
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, TypeVar
 
 import psutil
 
-from notb.errors import NotbError
+from notb.errors import NotbError, Refusal
 from notb.files import decode
+from notb.runtime.jobs import Failure, Job
 
+T = TypeVar("T")
 _POLL = 0.05
-
-
-class Job(NamedTuple):
-    target: str
-    """`module:function`, so that the caller need not import it."""
-    arguments: tuple[Any, ...]
-    seconds: float = math.inf
-
-
-class Failure(NamedTuple):
-    cause: Literal["time", "memory", "crash", "killed"]
-    output: str = ""
-
-    @property
-    def unexplained(self) -> bool:
-        """Not an error from Yosys, so it may come from outside, or from what an earlier job left behind."""
-        return self.cause == "killed" or (self.cause == "crash" and "ERROR:" not in self.output.upper())
 
 
 def core_count() -> int:
@@ -70,10 +55,10 @@ class _Worker:
         self.index, self.seconds = 0, math.inf
         self.started: float | None = None
 
-    def start(self, index: int, job: Job) -> None:
+    def start(self, index: int, job: Job[object]) -> None:
         self.index, self.seconds, self.started = index, job.seconds, None
         with contextlib.suppress(OSError):  # it has died: reading from it will tell
-            self.pipe.send((job.target, job.arguments))
+            self.pipe.send(job)
 
     def alive(self) -> bool:
         return self._process.poll() is None
@@ -123,18 +108,22 @@ class Workers:
             worker.stop()
         self._idle, self._busy = [], {}
 
-    def map(self, jobs: Iterable[Job]) -> list[Any]:
+    def map(self, jobs: Iterable[Job[T]]) -> list[T | Refusal | Failure]:
         """Each job's result, the Refusal that it raised, or a Failure. One that just dies is tried again."""
         jobs = list(jobs)
         results = dict(self.run(jobs))
-        died = [i for i, result in results.items() if isinstance(result, Failure) and result.unexplained]
+        died = [
+            i
+            for i, result in results.items()
+            if isinstance(result, Failure) and result.cause in ("killed", "crash")
+        ]
         results |= {died[index]: result for index, result in self.run(jobs[i] for i in died)}
         for result in results.values():
             if isinstance(result, NotbError | OSError):
                 raise result
         return [results[index] for index in range(len(jobs))]
 
-    def run(self, jobs: Iterable[Job]) -> Iterator[tuple[int, Any]]:
+    def run(self, jobs: Iterable[Job[T]]) -> Iterator[tuple[int, Any]]:
         """Results as they come, each with its job's position. A job is taken only when a worker is free."""
         pending = enumerate(jobs)
         try:

@@ -6,12 +6,13 @@ from collections.abc import Hashable, Mapping
 from notb.circuit.environment import Environment
 from notb.circuit.machine import Machine
 from notb.circuit.netlist import Netlist
+from notb.circuit.timing import build_machine
 from notb.circuit.witness import witness_of
 from notb.errors import NotbError, Refusal
 from notb.prove.unknowns import Finding
 from notb.results import Difference, Port
 from notb.runtime.cache import digest
-from notb.runtime.workers import Job
+from notb.runtime.jobs import Job
 from notb.triage.context import Context
 from notb.triage.group import Group
 from notb.triage.setting import Setting, environment_for
@@ -55,16 +56,14 @@ class Configuration:
         context = self._context
         shapes = {id: digest(self.designs[id].shape()) for id in ids}
         seconds = context.options.elaboration_timeout
-        jobs = {
-            shapes[id]: Job("notb.circuit.timing:build_machine", (self.designs[id], environment), seconds)
-            for id in ids
-        }
+        jobs = {shapes[id]: Job(build_machine, self.designs[id], environment).within(seconds) for id in ids}
         built = dict(zip(jobs, context.workers.map(jobs.values()), strict=True))
-        keys = {shape: digest(machine) for shape, machine in built.items() if isinstance(machine, Machine)}
+        machines = {shape: machine for shape, machine in built.items() if isinstance(machine, Machine)}
+        keys = {shape: digest(machine) for shape, machine in machines.items()}
         self.refused |= {id: refusal for id in ids if (refusal := context.refusal(built[shapes[id]]))}
         if not keys:
             return []
-        group = Group(context, environment, {key: built[shape] for shape, key in keys.items()})
+        group = Group(context, environment, {key: machines[shape] for shape, key in keys.items()})
         self.groups.append(group)
         findings, never_compared = group.undefined(), []
         for id in ids:

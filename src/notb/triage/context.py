@@ -1,14 +1,14 @@
 """What every stage of one pool's analysis shares."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from notb.errors import Refusal
 from notb.frontend.failures import refusal_from
 from notb.options import Options
 from notb.results import Checks
 from notb.runtime.cache import Cache
-from notb.runtime.workers import Failure, Workers
+from notb.runtime.jobs import Failure
+from notb.runtime.workers import Workers
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Context:
     disturbed: bool = False
     """A tool was killed or crashed, so another try could do better."""
 
-    def refusal(self, outcome: Any) -> Refusal | None:
+    def refusal(self, outcome: object) -> Refusal | None:
         """Why a job gave no result, if it gave none."""
         if not isinstance(outcome, Failure):
             return outcome if isinstance(outcome, Refusal) else None

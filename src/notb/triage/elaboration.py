@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from notb.circuit.netlist import Netlist
 from notb.errors import ExclusionKind, Refusal
+from notb.runtime import remote
 from notb.runtime.cache import digest
-from notb.runtime.workers import Job
+from notb.runtime.jobs import Job
 from notb.source.assembly import Source
 from notb.triage.context import Context
 from notb.triage.entries import Entry
@@ -21,19 +22,18 @@ class _Stored(Struct, Generic[T]):
     refusal: tuple[ExclusionKind, str, int | None] | None = None
 
 
-def front_end(context: Context, function: str, calls: Sequence[tuple[Any, ...]], shape: Any) -> list[Any]:
-    """The result, or the Refusal, of each call to a function in `frontend.elaborate`."""
-    keys = [digest(function, call) for call in calls]
+def front_end(context: Context, jobs: Sequence[Job[T]], shape: type[T]) -> list[T | Refusal]:
+    """The result, or the Refusal, of each job of the front end. Equal jobs run once, and are cached."""
+    keys = [digest(job.key) for job in jobs]
     known: dict[str, Any] = {}
     missing = {}
-    for key, call in dict(zip(keys, calls, strict=True)).items():
-        if stored := context.cache.get(key, _Stored[shape]):
+    for key, job in dict(zip(keys, jobs, strict=True)).items():
+        if stored := context.cache.get(key, _Stored[shape]):  # type: ignore[valid-type]
             known[key] = Refusal(*stored.refusal) if stored.refusal else stored.value
         else:
-            missing[key] = Job(
-                f"notb.frontend.elaborate:{function}", call, context.options.elaboration_timeout
-            )
-    context.checks.elaborations += len(missing) * (function == "elaborate")
+            missing[key] = job.within(context.options.elaboration_timeout)
+    if shape is Netlist:
+        context.checks.elaborations += len(missing)
     for key, outcome in zip(missing, context.workers.map(missing.values()), strict=True):
         refusal = context.refusal(outcome)
         known[key] = refusal or outcome
@@ -51,7 +51,8 @@ def _sources(entries: Sequence[Entry]) -> tuple[dict[str, Source], dict[str, Ref
 
 def possible_tops(context: Context, entries: Sequence[Entry]) -> dict[str, list[str] | Refusal]:
     sources, refused = _sources(entries)
-    found = front_end(context, "top_modules", [(source.text,) for source in sources.values()], list[str])
+    jobs = [Job(remote.elaborate.top_modules, source.text) for source in sources.values()]
+    found = front_end(context, jobs, list[str])
     return dict(zip(sources, found, strict=True)) | refused
 
 
@@ -60,8 +61,9 @@ def elaborate_all(
 ) -> dict[str, Netlist | Refusal]:
     sources, refused = _sources(entries)
     refused |= {id: top for id, top in tops.items() if isinstance(top, Refusal)}
-    calls = {id: (s.text, s.data, tops[id], params) for id, s in sources.items() if id not in refused}
-    return (
-        dict(zip(calls, front_end(context, "elaborate", list(calls.values()), Netlist), strict=True))
-        | refused
-    )
+    jobs = {
+        id: Job(remote.elaborate.elaborate, source.text, source.data, top, params)
+        for id, source in sources.items()
+        if isinstance(top := tops[id], str)
+    }
+    return dict(zip(jobs, front_end(context, list(jobs.values()), Netlist), strict=True)) | refused

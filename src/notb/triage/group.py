@@ -1,8 +1,9 @@
 """The designs of a pool that have the same ports: simulated together, and clustered by proof."""
 
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from itertools import islice
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -11,13 +12,18 @@ from notb.circuit.environment import Environment, Pin
 from notb.circuit.machine import Goal, Machine
 from notb.circuit.observation import first_difference, signature
 from notb.circuit.stimulus import Stimulus
+from notb.errors import Refusal
+from notb.prove.portfolio import Effort
 from notb.prove.unknowns import Finding, goals_of, unknown_goals
-from notb.prove.verdicts import Proven, Refuted, Undecided
+from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 from notb.runtime.cache import digest
-from notb.runtime.workers import Failure, Job
+from notb.runtime.jobs import Failure, Job
 from notb.triage.clustering import Clustering, Pair
 from notb.triage.context import Context
+from notb.triage.jobs import compare, maybe_unknown, never_known
 
+G = TypeVar("G")
+T = TypeVar("T")
 _LANES = 512
 _WORK = 1_000_000
 """Gate evaluations for the first simulation of one machine."""
@@ -51,12 +57,10 @@ class Group:
             self._signatures[key], self._unmet[key] = signature(machine, self.stimulus, goals)
         self.clustering: Clustering[Stimulus] = Clustering({}, {})
 
-    def _job(self, function: str, key: str, goals: object) -> Job:
+    def _search(self, function: Callable[[Machine, Environment, float, G], T], key: str, goals: G) -> Job[T]:
         options = self._context.options
-        arguments = (self.machines[key], self.environment, options.proof_timeout, goals)
-        return Job(
-            f"notb.triage.jobs:{function}", arguments, 3 * options.proof_timeout + options.elaboration_timeout
-        )
+        job = Job(function, self.machines[key], self.environment, options.proof_timeout, goals)
+        return job.within(3 * options.proof_timeout + options.elaboration_timeout)
 
     def undefined(self) -> dict[str, Finding]:
         """The machines with a bit that is never known."""
@@ -65,12 +69,15 @@ class Group:
         for key, machine in self.machines.items():
             if goals := self._unmet[key] & goals_of(machine):
                 if (stored := context.cache.get(("undefined", self._key, key), list[Finding])) is None:
-                    jobs[key] = self._job("never_known", key, goals)
+                    jobs[key] = self._search(never_known, key, goals)
                 else:
                     context.checks.cached += 1
                     findings |= {key: stored[0]} if stored else {}
         for key, outcome in zip(jobs, context.workers.map(jobs.values()), strict=True):
-            finding, calls = (Finding(certain=False), 1) if context.refusal(outcome) else outcome
+            context.refusal(outcome)
+            finding, calls = (
+                (Finding(certain=False), 1) if isinstance(outcome, Refusal | Failure) else outcome
+            )
             context.checks.other_calls += calls
             if finding is None or finding.certain:
                 context.cache.put(("undefined", self._key, key), [finding] if finding else [])
@@ -90,8 +97,9 @@ class Group:
             return seen
         if any(context.cache.get(("known", self._key, member, seen), bool) for member in members):
             return seen
-        (outcome,) = context.workers.map([self._job("maybe_unknown", key, unseen)])
-        more, calls = (list(unseen), 1) if context.refusal(outcome) else outcome
+        (outcome,) = context.workers.map([self._search(maybe_unknown, key, unseen)])
+        context.refusal(outcome)
+        more, calls = (list(unseen), 1) if isinstance(outcome, Refusal | Failure) else outcome
         context.checks.other_calls += calls
         if not more:
             context.cache.put(("known", self._key, key, seen), True)
@@ -125,11 +133,12 @@ class Group:
             for pair, outcome in zip(pairs, outcomes, strict=True):
                 self._learn(pair, outcome, thorough)
 
-    def _comparison(self, pair: Pair, thorough: bool) -> Job:
+    def _comparison(self, pair: Pair, thorough: bool) -> Job[Verdict]:
         options = self._context.options
-        effort = "thorough" if thorough else "quick"
-        arguments = (*(self.machines[key] for key in pair), self.environment, options.proof_timeout, effort)
-        return Job("notb.triage.jobs:compare", arguments, options.proof_timeout + options.elaboration_timeout)
+        effort: Effort = "thorough" if thorough else "quick"
+        a, b = (self.machines[key] for key in pair)
+        job = Job(compare, a, b, self.environment, options.proof_timeout, effort)
+        return job.within(options.proof_timeout + options.elaboration_timeout)
 
     def _learn(self, pair: Pair, outcome: object, thorough: bool) -> None:
         if isinstance(outcome, Proven | Refuted):

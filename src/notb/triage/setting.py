@@ -9,6 +9,8 @@ from notb.circuit.netlist import Netlist
 from notb.circuit.roles import Roles, roles_of
 from notb.errors import NotbError, Refusal
 from notb.options import Options
+from notb.runtime import remote
+from notb.runtime.jobs import Job
 from notb.triage.context import Context
 from notb.triage.elaboration import front_end
 from notb.triage.votes import vote_on_clocks, vote_on_resets
@@ -94,8 +96,8 @@ def _conditions(context: Context, designs: Sequence[Netlist]) -> Netlist | None:
         port.name: Counter(sorted(design.declarations[port.name] for design in designs)).most_common(1)[0][0]
         for port in designs[0].ports
     }
-    (found,) = front_end(context, "elaborate_conditions", [(declarations, options.assume, compare)], Netlist)
+    job = Job(remote.elaborate.elaborate_conditions, declarations, options.assume, compare)
+    (found,) = front_end(context, [job], Netlist)
     if isinstance(found, Refusal):
         raise Refusal("unsupported", f"--assume or --compare does not fit the ports: {found.reason}")
-    conditions: Netlist = found
-    return conditions
+    return found

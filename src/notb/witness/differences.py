@@ -7,12 +7,13 @@ from notb.circuit.environment import Environment
 from notb.circuit.witness import stimulus_of
 from notb.render.wording import Rival
 from notb.results import Witness
-from notb.runtime.workers import Job
+from notb.runtime.jobs import Job
 from notb.triage.analysis import Analysis
 from notb.triage.configuration import Configuration
 from notb.triage.context import Context
+from notb.witness.diagnosis import diagnose
 from notb.witness.search import Found
-from notb.witness.witnesses import Side, witness_from
+from notb.witness.witnesses import Side, minimal_witness, witness_from
 
 _SHARE, _LEADING = 0.15, 2
 """Of the limit for one proof. Each job of the leading rivals has that time, and the other rivals share it."""
@@ -53,7 +54,7 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
         difference.diagnosis = [finding + where for finding in findings] if isinstance(findings, list) else []
 
 
-def _jobs(cases: list[_Case], context: Context) -> Iterator[Job]:
+def _jobs(cases: list[_Case], context: Context) -> Iterator[Job[Witness | list[str]]]:
     """Two for each case. They are drawn as workers become free, and the last ones may come too late."""
     seconds = _SHARE * context.options.proof_timeout
     deadline = time.monotonic() + 3 * seconds
@@ -62,8 +63,9 @@ def _jobs(cases: list[_Case], context: Context) -> Iterator[Job]:
             seconds *= min(1, context.workers.count / (len(cases) - _LEADING))
         if index >= _LEADING and time.monotonic() > deadline:
             return
-        for function in ("witnesses:minimal_witness", "diagnosis:diagnose"):
-            yield Job(f"notb.witness.{function}", (*case, seconds), 2 * seconds + _GRACE)
+        limit = 2 * seconds + _GRACE
+        yield Job(minimal_witness, *case, seconds).within(limit)
+        yield Job(diagnose, *case, seconds).within(limit)
 
 
 def _case(analysis: Analysis, rival: Rival, raw: Witness) -> _Case:

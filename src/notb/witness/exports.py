@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from notb.errors import Refusal
 from notb.files import write_file
 from notb.render.wording import Rival
-from notb.runtime.workers import Job
+from notb.runtime import remote
+from notb.runtime.jobs import Failure, Job
 from notb.source.assembly import Source
 from notb.triage.analysis import Analysis
 from notb.triage.elaboration import possible_tops
@@ -37,10 +39,9 @@ def _instance(analysis: Analysis, id: str, label: str, stem: str, files: dict[st
     tops = [analysis.top] if analysis.top else possible_tops(context, [entry])[id]
     if not isinstance(entry.source, Source) or not isinstance(tops, list):
         return None
-    arguments = (entry.source.text, tops[0], f"_{label}")
-    job = Job("notb.frontend.renaming:renamed", arguments, context.options.elaboration_timeout)
-    (outcome,) = context.workers.map([job])
-    if context.refusal(outcome):
+    job = Job(remote.renaming.renamed, entry.source.text, tops[0], f"_{label}")
+    (outcome,) = context.workers.map([job.within(context.options.elaboration_timeout)])
+    if isinstance(outcome, Refusal | Failure):
         return None
     text, names = outcome
     for index, (name, data) in enumerate(entry.source.data.items()):

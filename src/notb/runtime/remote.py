@@ -1,0 +1,36 @@
+"""The front end's modules, for jobs: `Job(remote.elaborate.top_modules, text)`.
+
+slang is slow to load and can crash, so only workers import it. The type checker sees the real modules.
+"""
+
+import pkgutil
+from typing import TYPE_CHECKING
+
+__all__ = ["elaborate", "renaming"]
+
+
+class _Function:
+    """Becomes the real function when a worker unpickles it."""
+
+    def __init__(self, module: str, name: str) -> None:
+        self.__module__, self.__name__ = module, name
+
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        return pkgutil.resolve_name, (f"{self.__module__}:{self.__name__}",)
+
+
+class _Module:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, name: str) -> _Function:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return _Function(self._name, name)
+
+
+if TYPE_CHECKING:
+    from notb.frontend import elaborate, renaming
+else:
+    elaborate = _Module("notb.frontend.elaborate")
+    renaming = _Module("notb.frontend.renaming")
