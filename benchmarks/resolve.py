@@ -19,7 +19,7 @@ from notb.evaluate.label.icarus import Icarus
 from notb.evaluate.label.labels import read_passes
 from notb.evaluate.label.tasks import read_trusted
 from notb.options import Options
-from notb.resolve.answers import Answer, Probe, Question
+from notb.resolve.answers import DesignerAnswer, DesignerQuestion, Probe
 from notb.resolve.resolver import Resolver, observe
 from notb.results import Result
 from notb.source.candidate import Candidate
@@ -35,13 +35,15 @@ class Oracle:
         entries = entries_of([Candidate(id="reference", family="reference", code=reference)], Options())
         self._analysis = session.analyse(entries, Options())
 
-    def answer(self, question: Question) -> Answer:
+    def answer(self, question: DesignerQuestion) -> DesignerAnswer:
         probe = question.probe
         if probe.output is None:
             known = self._analysis.admitted
-            return Answer(probe=probe, expected=observe(self._analysis, known[0], probe) if known else None)
+            return DesignerAnswer(
+                probe=probe, expected=observe(self._analysis, known[0], probe) if known else None
+            )
         value = self._simulated(probe, probe.output, len(question.choices[0].value))
-        return Answer(probe=probe, expected=None if "x" in value else value)
+        return DesignerAnswer(probe=probe, expected=None if "x" in value else value)
 
     def _simulated(self, probe: Probe, output: str, width: int) -> str:
         dut = Instance("dut", self._analysis.top or "")

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import click
 
+from notb.api.pages import Pages
 from notb.cli._options import work_options
 from notb.evaluate.label.icarus import Icarus, first_error
 from notb.options import Options
-from notb.render.pages import Pages
 from notb.results import Result, Witness
 from notb.store.reading import Folder
 from notb.triage.session import Session

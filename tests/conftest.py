@@ -9,10 +9,10 @@ from click.testing import CliRunner
 
 from notb import Candidate, Options
 from notb.cli._main import cli
-from notb.render.wording import rivals_of
 from notb.triage.session import Session
-from notb.witness.differences import explain
+from notb.witness.explain import explain
 from notb.witness.exports import files_of
+from notb.witness.rivals import rivals_of
 
 
 @pytest.fixture(autouse=True)

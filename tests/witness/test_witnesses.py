@@ -7,10 +7,10 @@ import pytest
 from vcd.reader import TokenKind, tokenize
 
 from notb import Candidate, NotbError, Options
-from notb.render.wording import rivals_of
 from notb.triage.entries import entries_of
-from notb.witness.differences import explain
+from notb.witness.explain import explain
 from notb.witness.exports import files_of
+from notb.witness.rivals import rivals_of
 from notb.witness.values import number, read_number
 
 COUNTER = """module m(input clk, rst, up, input [7:0] noise, output hit, output [7:0] echo);

@@ -61,9 +61,9 @@ def _writing_to(out: StrPath | None, kind: store.Kind) -> Iterator[None]:
 
 
 def _explain(outcome: Result | Comparison, analysis: Analysis, out: StrPath | None) -> None:
-    from notb.render.wording import rivals_of
     from notb.resolve.answers import ANSWERS
-    from notb.witness.differences import explain
+    from notb.witness.explain import explain
+    from notb.witness.rivals import rivals_of
 
     start, rivals = time.monotonic(), rivals_of(outcome)
     explain(analysis, rivals)
@@ -73,7 +73,7 @@ def _explain(outcome: Result | Comparison, analysis: Analysis, out: StrPath | No
 
         save_witnesses(Path(out), analysis, rivals)
     if out and isinstance(outcome, Result) and Path(out, ANSWERS).exists():
-        from notb.resolve.resolve import review
+        from notb.resolve.rounds import review
 
         outcome.warnings.append(review(Path(out), outcome, analysis))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from notb.cli._text import printable
+from notb.text import printable
 
 EXISTING = click.Path(exists=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

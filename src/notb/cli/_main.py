@@ -9,8 +9,8 @@ import sys
 import click
 
 import notb.cli
-from notb.cli._text import printable
 from notb.errors import NotbError
+from notb.text import printable
 
 
 class _Commands(click.Group):

@@ -7,8 +7,8 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from notb.cli._text import printable
 from notb.results import Result
+from notb.text import printable
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from notb.cli._text import printable
 from notb.errors import NotbError
+from notb.text import printable
 
 if TYPE_CHECKING:
     from notb.generate.client import Listener

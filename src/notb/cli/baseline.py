@@ -9,8 +9,8 @@ import click
 
 from notb.cli import _evaluation as shared
 from notb.cli._options import design_options
-from notb.cli._text import printable
 from notb.errors import NotbError
+from notb.text import printable
 
 if TYPE_CHECKING:
     from notb.generate.panel import Config, Model

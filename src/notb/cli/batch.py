@@ -7,7 +7,7 @@ import click
 
 import notb
 from notb.cli._options import json_flag, pool_options
-from notb.cli._text import printable
+from notb.text import printable
 
 if TYPE_CHECKING:
     from notb.options import Options

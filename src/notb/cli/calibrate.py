@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from notb.cli import _evaluation as shared
-from notb.cli._text import printable
 from notb.errors import NotbError
+from notb.text import printable
 
 _share = functools.partial(
     click.option,

@@ -26,6 +26,6 @@ def command(a: Path, b: Path, out: Path | None, as_json: bool, options: "Options
 
     Exits with 0 if equivalent, 1 if different, 2 if a design is excluded, and 3 if undecided.
     """
-    from notb.cli._show import finish
+    from notb.cli._finish import finish
 
     finish(notb.equiv(a, b, options, out=out), as_json, out)

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from notb.cli import _evaluation as shared
-from notb.cli._text import printable
+from notb.text import printable
 
 
 @click.command("eval")

@@ -8,7 +8,7 @@ import click
 
 from notb.cli import _sampling as sampling
 from notb.cli._options import json_flag, work_options
-from notb.cli._text import printable
+from notb.text import printable
 
 if TYPE_CHECKING:
     from notb.options import Options

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from notb.cli._text import printable
+from notb.text import printable
 
 
 @click.command("init", short_help="Write a notb.toml with a panel of four families.")

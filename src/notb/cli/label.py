@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from notb.cli import _evaluation as shared
-from notb.cli._text import printable
+from notb.text import printable
 
 
 @click.command("label")
@@ -80,4 +80,4 @@ def command(
         raise NotbError("no candidate could be labelled, for the reasons above")
     counts = ", ".join(f"{count} {result}" for result, count in summary.counts.items())
     reused = f" ({summary.reused} from an earlier run)" if summary.reused else ""
-    click.echo(to_json(summary) if as_json else printable(f"{path}: {counts}{reused}\n"), nl=False)
+    click.echo(to_json(summary) if as_json else printable(f"{path}: {counts}{reused}") + "\n", nl=False)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from notb.cli._options import work_options
-from notb.cli._text import printable
+from notb.text import printable
 
 if TYPE_CHECKING:
     from notb.options import Options
@@ -28,8 +28,8 @@ def command(folder: Path, task: str | None, markdown: bool, out: Path | None, op
     from rich.console import Console
     from rich.progress import track
 
+    from notb.api.pages import Pages
     from notb.files import write_file
-    from notb.render.pages import Pages
     from notb.store.folder import REPORT
     from notb.store.reading import Folder
     from notb.triage.session import Session
@@ -43,11 +43,9 @@ def command(folder: Path, task: str | None, markdown: bool, out: Path | None, op
     with Session(options) as session:
         pages = Pages(stored, session, options)
         if markdown:
-            from notb.render.summary import summary
-
-            text = summary(pages, tasks)
+            text = pages.summary(tasks)
         else:
-            from notb.render.report import report
+            from notb.render.html import report
 
             quiet = len(tasks) == 1 or not console.is_terminal
             shown = track(tasks, "Explaining", console=console, transient=True, disable=quiet)

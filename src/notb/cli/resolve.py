@@ -30,7 +30,7 @@ def command(folder: Path, task: str | None, answers: Path | None, as_json: bool,
     """
     from notb.cli._dialogue import Dialogue
     from notb.files import to_json
-    from notb.resolve.resolve import resolve
+    from notb.resolve.rounds import resolve
 
     dialogue = Dialogue(answers, quiet=as_json)
     resolution, files = resolve(folder, task, options, dialogue, dialogue.earlier)

@@ -26,7 +26,7 @@ def command(spec: Path, out: Path, as_json: bool, options: "Options", **flags: A
 
     Exits with 0 on accept, 1 on defer, and 3 when undecided proofs could change a defer.
     """
-    from notb.cli._show import finish
+    from notb.cli._finish import finish
     from notb.files import locked
     from notb.store.folder import claim
 

@@ -27,6 +27,6 @@ def command(folder: Path, out: Path | None, as_json: bool, options: "Options") -
 
     Exits with 0 on accept, 1 on defer, and 3 when undecided proofs could change a defer.
     """
-    from notb.cli._show import finish
+    from notb.cli._finish import finish
 
     finish(notb.triage(folder, options, out=out), as_json, out)

@@ -5,7 +5,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from notb.results import Step, Witness
-from notb.witness.values import differing_bits, listed, number
+from notb.text import listed
+from notb.witness.values import differing_bits
 
 _LONGEST_REPEAT = 6
 _FIRST_ROWS = 3
@@ -73,7 +74,3 @@ def remarks(witness: Witness, idle: list[str]) -> list[str]:
     if not bits:
         said.append(f"The conditions have {witness.output} compared in only one of the designs.")
     return said
-
-
-def assignments(step: Step, names: Sequence[str]) -> str:
-    return ", ".join(f"{name}={number(step.inputs[name])}" for name in names)

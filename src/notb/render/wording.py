@@ -4,32 +4,10 @@ from collections import Counter
 from typing import NamedTuple
 
 from notb.resolve.answers import ADDITIONS, ANSWERS, CHOSEN, REGRESSION, Resolution
-from notb.results import Assumptions, Comparison, Difference, Exclusion, Result
-from notb.witness.values import listed
+from notb.results import Assumptions, Comparison, Exclusion, Result
+from notb.text import cluster_names
 
 FILES = {CHOSEN: "design", REGRESSION: "testbench", ADDITIONS: "for the spec", ANSWERS: "answers"}
-
-
-class Rival(NamedTuple):
-    """A difference, with what users see its two designs called."""
-
-    difference: Difference
-    names: tuple[str, str]
-
-    @property
-    def stem(self) -> str:
-        """For its files."""
-        return self.names[1].replace(" ", "") if self.names[1] != "B" else "difference"
-
-
-def rivals_of(outcome: Result | Comparison) -> list[Rival]:
-    if isinstance(outcome, Comparison):
-        return [Rival(outcome.difference, ("A", "B"))] if outcome.difference else []
-    return [
-        Rival(cluster.difference, ("cluster 1", f"cluster {number}"))
-        for number, cluster in enumerate(outcome.clusters, 1)
-        if cluster.difference
-    ]
 
 
 def representatives(outcome: Result | Comparison) -> list[tuple[str, str]]:
@@ -37,10 +15,6 @@ def representatives(outcome: Result | Comparison) -> list[tuple[str, str]]:
     if isinstance(outcome, Comparison):
         return list(zip("AB", outcome.designs, strict=True))
     return [(f"cluster {n}", cluster.members[0]) for n, cluster in enumerate(outcome.clusters, 1)]
-
-
-def clusters(numbers: list[int]) -> str:
-    return f"cluster{'s' * (len(numbers) > 1)} {listed([*map(str, numbers)])}" if numbers else "no cluster"
 
 
 def capital(text: str) -> str:
@@ -142,7 +116,7 @@ def conclusion(resolution: Resolution) -> tuple[str, str]:
     answers = "your answer" if resolution.answers == 1 else f"your {resolution.answers} answers"
     fitting = resolution.clusters
     if resolution.status == "chosen":
-        also = f" Not ruled out either: {clusters(fitting[1:])}." if fitting[1:] else ""
+        also = f" Not ruled out either: {cluster_names(fitting[1:])}." if fitting[1:] else ""
         return (
             "chosen",
             f"{resolution.chosen} (cluster {fitting[0]}), by {answers} and not by consensus.{also}",
@@ -150,6 +124,6 @@ def conclusion(resolution: Resolution) -> tuple[str, str]:
     if resolution.status == "no-fit":
         return "no fit", f"no design fits {answers}. Extend the specification, and sample again."
     if resolution.status == "open":
-        return "open", f"{clusters(fitting)} are left, and a question has no answer."
+        return "open", f"{cluster_names(fitting)} are left, and a question has no answer."
     why = "no difference between the clusters is known" if fitting[1:] else "there is only one cluster"
     return "nothing to ask", f"{why if fitting else 'no candidate could be compared'}."

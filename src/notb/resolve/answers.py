@@ -12,7 +12,7 @@ from notb.errors import NotbError
 from notb.files import read_json, read_rows
 from notb.results import Step
 from notb.runtime.cache import digest
-from notb.witness.values import read_number
+from notb.witness.values import number, read_number
 
 ANSWERS, RESOLUTION = "answers.jsonl", "resolution.json"
 CHOSEN, REGRESSION, ADDITIONS = "chosen.sv", "answers_tb.sv", "spec_additions.md"
@@ -40,7 +40,7 @@ class Suggestion(Struct, kw_only=True):
         return f"--{self.flag} {shlex.quote(self.condition)}"
 
 
-class Answer(Struct, kw_only=True):
+class DesignerAnswer(Struct, kw_only=True):
     """With nothing expected and nothing rejected, either is fine."""
 
     format: Literal[1] = 1
@@ -63,6 +63,15 @@ class Answer(Struct, kw_only=True):
     def values(self) -> list[str]:
         return self.rejected if self.expected is None else [self.expected]
 
+    @property
+    def demand(self) -> str:
+        """What it asks of the output, such as `must be 3`."""
+        if self.expected is not None:
+            return f"must be {number(self.expected)}"
+        if self.rejected:
+            return f"must not be {' or '.join(map(number, self.rejected))}"
+        return "may have any value"
+
     def allows(self, value: str | None) -> bool:
         """None is the value of a design that has other ports."""
         if self.expected is not None:
@@ -77,7 +86,7 @@ class Choice(Struct, kw_only=True):
     families: list[str]
 
 
-class Question(Struct, kw_only=True):
+class DesignerQuestion(Struct, kw_only=True):
     probe: Probe
     choices: list[Choice]
 
@@ -87,18 +96,18 @@ class Question(Struct, kw_only=True):
         count = len(self.choices) + 2
         return [ascii_lowercase[n % 26] + (str(n // 26) if n >= 26 else "") for n in range(count)]
 
-    def read(self, reply: str) -> Answer:
+    def read(self, reply: str) -> DesignerAnswer:
         """A letter, `neither`, `either`, or the value that the output should have."""
         word, values = reply.strip().lower(), [choice.value for choice in self.choices]
         *letters, neither, either = self.letters
         if word in letters:
-            return Answer(probe=self.probe, expected=values[letters.index(word)])
+            return DesignerAnswer(probe=self.probe, expected=values[letters.index(word)])
         if word in (neither, "neither", "none"):
-            return Answer(probe=self.probe, rejected=values)
+            return DesignerAnswer(probe=self.probe, rejected=values)
         if word in (either, "either", "any"):
-            return Answer(probe=self.probe)
+            return DesignerAnswer(probe=self.probe)
         if self.probe.output and (digits := read_number(word, len(values[0]))):
-            return Answer(probe=self.probe, expected=digits)
+            return DesignerAnswer(probe=self.probe, expected=digits)
         numbers = ", or a value such as 12 or 'h1f" if self.probe.output else ""
         raise NotbError(
             f"cannot read the answer {reply.strip()!r}. Give a letter from a to {either}{numbers}."
@@ -117,7 +126,7 @@ class Resolution(Struct, kw_only=True):
     """Those that fit every answer, numbered from 1. The chosen design is from the first."""
     answers: int
     suggestions: list[Suggestion] = []
-    question: Question | None = None
+    question: DesignerQuestion | None = None
     """The next one, while the status is `open`."""
     fingerprint: str = ""
     """That of the result."""
@@ -131,8 +140,8 @@ def home_of(folder: Path, task: str, is_batch: bool) -> Path:
     return folder / "resolved" / (name if name and name == task else f"{name}-{digest(task)[:8]}")
 
 
-def read_answers(path: Path) -> list[Answer]:
-    return list(read_rows(path, Answer)) if path.exists() else []
+def read_answers(path: Path) -> list[DesignerAnswer]:
+    return list(read_rows(path, DesignerAnswer)) if path.exists() else []
 
 
 def read_resolution(home: Path) -> Resolution | None:

@@ -12,15 +12,23 @@ from notb.circuit.witness import steps_of, stimulus_of
 from notb.errors import NotbError, Refusal
 from notb.prove.portfolio import settle
 from notb.prove.verdicts import Proven
-from notb.resolve.answers import ANSWERS, Answer, Choice, Probe, Question, Resolution, Suggestion
-from notb.resolve.asking import best_probe
-from notb.resolve.suggesting import suggestions
+from notb.resolve.answers import (
+    ANSWERS,
+    Choice,
+    DesignerAnswer,
+    DesignerQuestion,
+    Probe,
+    Resolution,
+    Suggestion,
+)
+from notb.resolve.best_question import best_probe
+from notb.resolve.suggestions import suggestions
 from notb.results import Port, Result
 from notb.runtime.jobs import Failure, Job
 from notb.triage.analysis import Analysis
 from notb.triage.configuration import Configuration
 from notb.triage.context import Context
-from notb.witness.differences import configuration_of
+from notb.witness.explain import configuration_of
 from notb.witness.values import number
 
 T = TypeVar("T")
@@ -32,21 +40,21 @@ _SHRUGS_PER_OUTPUT = 6
 class Resolver:
     """Clusters go by their numbers, from 1. The first member stands for each."""
 
-    def __init__(self, result: Result, analysis: Analysis, answers: Sequence[Answer] = ()) -> None:
+    def __init__(self, result: Result, analysis: Analysis, answers: Sequence[DesignerAnswer] = ()) -> None:
         self._result, self._analysis = result, analysis
         self._ids = {number: cluster.members[0] for number, cluster in enumerate(result.clusters, 1)}
         self.fitting = list(self._ids)
-        self.answers: list[Answer] = []
+        self.answers: list[DesignerAnswer] = []
         for answer in answers:
             self.add(answer)
 
-    def add(self, answer: Answer) -> None:
+    def add(self, answer: DesignerAnswer) -> None:
         self.fitting = [
             n for n in self.fitting if answer.allows(observe(self._analysis, self._ids[n], answer.probe))
         ]
         self.answers.append(answer)
 
-    def question(self) -> Question | None:
+    def question(self) -> DesignerQuestion | None:
         """None when one cluster is left, or none, or when no difference between those left can be found."""
         if len(self.fitting) < 2:
             return None
@@ -100,7 +108,7 @@ class Resolver:
         limit = 2 * context.options.proof_timeout + context.options.elaboration_timeout
         return context.workers.map([job.within(limit)])[0]
 
-    def _question(self, probe: Probe) -> Question | None:
+    def _question(self, probe: Probe) -> DesignerQuestion | None:
         groups: dict[str, list[int]] = defaultdict(list)
         for n in self.fitting:
             if (value := observe(self._analysis, self._ids[n], probe)) is not None:
@@ -116,7 +124,7 @@ class Resolver:
             )
             for value, numbers in groups.items()
         ]
-        return Question(probe=probe, choices=choices) if len(choices) > 1 else None
+        return DesignerQuestion(probe=probe, choices=choices) if len(choices) > 1 else None
 
     def _under(self, suggestions: Sequence[Suggestion], numbers: Sequence[int]) -> Analysis | None:
         """These clusters under further conditions; None if one of them cannot be compared so."""
@@ -139,7 +147,7 @@ class Resolver:
             return None
         return None if analysis.refused else analysis
 
-    def suggest(self, question: Question) -> Suggestion | None:
+    def suggest(self, question: DesignerQuestion) -> Suggestion | None:
         """For a question to which either answer is fine: the narrowest condition that is proven to do."""
         probe, numbers = question.probe, [choice.clusters[0] for choice in question.choices]
         if probe.output is None:
@@ -167,7 +175,7 @@ class Resolver:
                 return False
         return True
 
-    def resolution(self, question: Question | None) -> Resolution:
+    def resolution(self, question: DesignerQuestion | None) -> Resolution:
         """Given the question that is still open, if one is."""
         resolution = Resolution(
             task=self._result.task,

@@ -14,18 +14,18 @@ from notb.circuit.timing import build_machine
 from notb.circuit.witness import stimulus_of
 from notb.prove.verdicts import Proven, Refuted
 from notb.results import Witness
+from notb.text import listed
 from notb.witness.contest import contest, copied, resetting
+from notb.witness.minimise import Side
 from notb.witness.repairs import repairs
-from notb.witness.search import LANES, Budget, Search, sample_steps
-from notb.witness.values import listed
-from notb.witness.witnesses import Side
+from notb.witness.run_search import LANES, RunSearch, TimeBudget, sample_steps
 
 
 def diagnose(a: Side, b: Side, environment: Environment, witness: Witness, seconds: float) -> list[str]:
     """In a worker. The findings that could be proven in time."""
     if a.design.loads_signals or b.design.loads_signals:
         return []  # they have two meanings, and a proof here would cover only one
-    case = _Case(a, b, environment, stimulus_of(witness.steps, environment), Budget(seconds))
+    case = _Case(a, b, environment, stimulus_of(witness.steps, environment), TimeBudget(seconds))
     if finding := case.one_repair():
         return [finding]
     differing = case.seen_to_differ()
@@ -34,13 +34,15 @@ def diagnose(a: Side, b: Side, environment: Environment, witness: Witness, secon
 
 
 class _Case:
-    def __init__(self, a: Side, b: Side, environment: Environment, hint: Stimulus, budget: Budget) -> None:
+    def __init__(
+        self, a: Side, b: Side, environment: Environment, hint: Stimulus, budget: TimeBudget
+    ) -> None:
         self._sides, self._environment, self._hint, self._budget = (a, b), environment, hint, budget
         self._machines = [a.machine, b.machine]
         self._pace, self._outputs = Pace.of(self._machines), list(a.machine.outputs)
 
     def _never(self, question: Question) -> bool:
-        search = Search(question, self._budget)
+        search = RunSearch(question, self._budget)
         return bool(self._budget.left) and not search.simulated([self._hint]) and search.proven()[1]
 
     def one_repair(self) -> str | None:

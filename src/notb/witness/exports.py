@@ -4,13 +4,13 @@ from pathlib import Path
 
 from notb.errors import Refusal
 from notb.files import write_file
-from notb.render.wording import Rival
 from notb.runtime import remote
 from notb.runtime.jobs import Failure, Job
 from notb.source.assembly import Source
 from notb.triage.analysis import Analysis
 from notb.triage.elaboration import possible_tops
-from notb.witness.differences import configuration_of
+from notb.witness.explain import configuration_of
+from notb.witness.rivals import Rival
 from notb.witness.testbench import Instance, witness_testbench
 from notb.witness.vcd import vcd_of
 

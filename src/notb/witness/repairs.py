@@ -11,8 +11,9 @@ from notb.circuit.environment import Environment
 from notb.circuit.graph import FALSE, TRUE
 from notb.circuit.netlist import Netlist, Register
 from notb.circuit.roles import forced
-from notb.witness.values import listed, number
-from notb.witness.witnesses import Side
+from notb.text import listed
+from notb.witness.minimise import Side
+from notb.witness.values import number
 
 
 class Repair(NamedTuple):

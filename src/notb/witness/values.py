@@ -1,8 +1,10 @@
 """Values as people read and write them. Inside, they are binary digits with x and z, high bit first."""
 
 import re
+from collections.abc import Sequence
 
 from notb.errors import NotbError
+from notb.results import Step
 
 _DECIMAL_BITS = 16
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16, "x": 16}
@@ -59,8 +61,6 @@ def differing_bits(left: str, right: str, known: bool = False) -> list[int]:
     return [bit for bit, (p, q) in pairs if p != q and not (known and "x" in (p, q))]
 
 
-def listed(names: list[str], most: int = 6) -> str:
-    """`a, b and c`."""
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def assignments(step: Step, names: Sequence[str]) -> str:
+    """`a=1, b=0`, for these inputs of a step."""
+    return ", ".join(f"{name}={number(step.inputs[name])}" for name in names)

@@ -30,7 +30,7 @@ class Crashed(Struct, order=True):
     reason: str
 
 
-class Summary(Struct, kw_only=True):
+class LabelSummary(Struct, kw_only=True):
     format: Literal[1] = 1
     labels: str
     """The path of the file."""
@@ -57,7 +57,7 @@ def label(
     timeout: float = 45,
     jobs: int | None = None,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Summary:
+) -> LabelSummary:
     harnesses = {
         name: _harness(tasks[name], icarus, timeout) for name in pools if _has_harness(tasks.get(name))
     }
@@ -76,7 +76,7 @@ def label(
         in_parallel(run.check, unchecked, jobs)
         in_parallel(run.label, pending, jobs)
         labels = run.finish([(name, candidate.id) for name, pool in pools.items() for candidate in pool])
-    return Summary(
+    return LabelSummary(
         labels=str(path),
         counts=dict(Counter(row.result for row in labels).most_common()),
         reused=reused,

@@ -21,7 +21,7 @@ class Trial(Struct, kw_only=True):
     lower_bound: float
 
 
-class Search(Struct, kw_only=True):
+class CalibrationSearch(Struct, kw_only=True):
     format: Literal[1] = 1
     calibration: Calibration | None
     reason: str
@@ -35,14 +35,16 @@ def rules_to_try(families: int) -> list[Rule]:
     return [*counts, *shares]
 
 
-def calibrate(cases: Sequence[Case], target: float, confidence: float = 0.95) -> Search:
+def calibrate(cases: Sequence[Case], target: float, confidence: float = 0.95) -> CalibrationSearch:
     """Each rule gets an equal part of the risk (Bonferroni), so all the bounds hold at once."""
     families = families_of([case.result for case in cases])
     rules = rules_to_try(len(families))
     risk = (1 - confidence) / len(rules)
     trials = [_trial(rule, cases, risk) for rule in rules]
     if not (good := [trial for trial in trials if trial.lower_bound >= target]):
-        return Search(calibration=None, reason=_shortfall(trials, len(cases), target, risk), trials=trials)
+        return CalibrationSearch(
+            calibration=None, reason=_shortfall(trials, len(cases), target, risk), trials=trials
+        )
     best = max(good, key=lambda trial: (trial.accepted, trial.correct, structs.astuple(trial.rule)))
     calibration = Calibration(
         rule=best.rule,
@@ -55,7 +57,7 @@ def calibrate(cases: Sequence[Case], target: float, confidence: float = 0.95) ->
         correct=best.correct,
         lower_bound=best.lower_bound,
     )
-    return Search(
+    return CalibrationSearch(
         calibration=calibration, reason=f"Require {best.rule}. {calibration.evidence}", trials=trials
     )
 

@@ -121,7 +121,7 @@ def notes(evaluation: Evaluation) -> Iterator[str]:
     for row in evaluation.rules:
         yield f"The rule `{row.name}` needs {row.rule}."
     if evaluation.effort:
-        yield _effort(evaluation.effort, proofs=evaluation.method == "proof")
+        yield from _effort(evaluation.effort, proofs=evaluation.method == "proof")
     yield _cost(evaluation.cost)
     if merges := evaluation.merges:
         yield (
@@ -136,16 +136,17 @@ def notes(evaluation: Evaluation) -> Iterator[str]:
         yield f"Left out: {task}: {reason}"
 
 
-def _effort(effort: Effort, *, proofs: bool) -> str:
-    time = (
+def _effort(effort: Effort, *, proofs: bool) -> Iterator[str]:
+    if proofs:
+        yield (
+            f"Checker calls: {effort.checker_calls}, and {effort.cached_calls} from the cache, for "
+            f"{effort.naive_calls} pairs ({percent(effort.saved)} saved). "
+            f"Undecided: {effort.undecided_pairs}."
+        )
+    yield (
         f"Time: {effort.seconds:.1f} s in all; median {effort.median_seconds:.2f} s, "
         f"longest {effort.longest_seconds:.1f} s."
     )
-    calls = (
-        f"Checker calls: {effort.checker_calls}, and {effort.cached_calls} from the cache, for "
-        f"{effort.naive_calls} pairs ({percent(effort.saved)} saved). Undecided: {effort.undecided_pairs}.\n"
-    )
-    return calls + time if proofs else time
 
 
 def _cost(cost: Cost | None) -> str:

@@ -17,10 +17,10 @@ from notb.circuit.stimulus import Stimulus
 from notb.circuit.witness import stimulus_of
 from notb.resolve.answers import Probe, Suggestion
 from notb.results import Step
-from notb.witness.search import LANES, sample_steps
+from notb.witness.minimise import traced
+from notb.witness.run_search import LANES, sample_steps
 from notb.witness.testbench import identifier
 from notb.witness.values import literal
-from notb.witness.witnesses import traced
 
 _MOST_FACTS, _FACTS_PER_CASE, _LAST_STEPS = 24, 3, 24
 _LARGEST_ASSUMED_SHARE = 1 / 3

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 
 from notb.circuit.environment import Environment
 from notb.circuit.witness import stimulus_of
-from notb.render.wording import Rival
 from notb.results import Witness
 from notb.runtime.jobs import Job
 from notb.triage.analysis import Analysis
 from notb.triage.configuration import Configuration
 from notb.triage.context import Context
 from notb.witness.diagnosis import diagnose
-from notb.witness.search import Found
-from notb.witness.witnesses import Side, minimal_witness, witness_from
+from notb.witness.minimise import Side, minimal_witness, witness_from
+from notb.witness.rivals import Rival, is_raw
+from notb.witness.run_search import FoundRun
 
 _SHARE, _LEADING = 0.15, 2
 """Of the limit for one proof. Each job of the leading rivals has that time, and the other rivals share it."""
@@ -30,10 +30,6 @@ def configuration_of(
     return [each for each in analysis.configurations if each.params == parameters][-hardware_only]
 
 
-def is_raw(witness: Witness) -> bool:
-    return not witness.steps[-1].outputs
-
-
 def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
     """Changes the differences in place. One that has been explained already is left alone."""
     cases = [
@@ -46,7 +42,7 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
     for index, (difference, (a, b, environment, raw)) in enumerate(cases):
         witness, findings = outcomes.get(2 * index), outcomes.get(2 * index + 1)
         if not isinstance(witness, Witness):
-            witness = witness_from(a, b, Found(stimulus_of(raw.steps, environment), False), raw.parameters)
+            witness = witness_from(a, b, FoundRun(stimulus_of(raw.steps, environment), False), raw.parameters)
         where = "".join(f", with {name}={value}" for name, value in raw.parameters.items())
         when = f" in cycle {witness.cycle}" if environment.clocks else ""
         only = ", in hardware but not in a simulator" * witness.hardware_only

@@ -31,7 +31,7 @@ Edit = list[tuple[int, Pin]]
 """The pins to put to rest, each with its step."""
 
 
-class Budget:
+class TimeBudget:
     """The time for one job. Once it is spent, simulations find and proofs prove nothing more."""
 
     def __init__(self, seconds: float) -> None:
@@ -47,7 +47,7 @@ class Budget:
         return settle(question, self.left * share) if self.left else Undecided()
 
 
-class Found(NamedTuple):
+class FoundRun(NamedTuple):
     run: Stimulus
     shortest: bool
 
@@ -76,8 +76,8 @@ def in_cycles(run: Stimulus, pace: Pace) -> Stimulus:
     return Stimulus.chosen(environment, pace, [*frames, run.frames[-1]])
 
 
-class Search:
-    def __init__(self, question: Question, budget: Budget) -> None:
+class RunSearch:
+    def __init__(self, question: Question, budget: TimeBudget) -> None:
         self._question, self._budget = question, budget
         environment = question.environment
         self._pins = [pin for pin, _ in question.circuit.inputs]
@@ -101,7 +101,7 @@ class Search:
         run = self._first(verdict.run.frames) if isinstance(verdict, Refuted) else None
         return run, isinstance(verdict, Proven)
 
-    def minimal(self, run: Run) -> Found:
+    def minimal(self, run: Run) -> FoundRun:
         run, shortest = self._shrunk(run), False
         while not shortest and len(run) <= _LONGEST_PROOF:
             shorter, shortest = self.proven(within(self._question, len(run) - 1))
@@ -109,7 +109,7 @@ class Search:
                 break
             run = self._shrunk(shorter)
         question = self._question
-        return Found(Stimulus.chosen(question.environment, question.pace, self._frames(run, 1)), shortest)
+        return FoundRun(Stimulus.chosen(question.environment, question.pace, self._frames(run, 1)), shortest)
 
     def _shrunk(self, run: Run) -> Run:
         """Whole ports are always tried: that pass is worth its time, however late it comes."""

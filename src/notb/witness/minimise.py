@@ -13,7 +13,7 @@ from notb.circuit.witness import steps_of, stimulus_of
 from notb.errors import NotbError
 from notb.results import Step, Witness
 from notb.witness.contest import contest
-from notb.witness.search import Budget, Found, Search
+from notb.witness.run_search import FoundRun, RunSearch, TimeBudget
 from notb.witness.values import differing_bits
 
 
@@ -26,17 +26,17 @@ class Side(NamedTuple):
 
 def minimal_witness(a: Side, b: Side, environment: Environment, raw: Witness, seconds: float) -> Witness:
     """In a worker. A difference between known values comes first, since every simulator shows that."""
-    machines, budget = [a.machine, b.machine], Budget(seconds)
+    machines, budget = [a.machine, b.machine], TimeBudget(seconds)
     hint = stimulus_of(raw.steps, environment)
     for pace in dict.fromkeys([Pace.of(machines), Pace()]):
         for known in (True, False):
-            search = Search(contest(machines, environment, pace, a.machine.outputs, known), budget)
+            search = RunSearch(contest(machines, environment, pace, a.machine.outputs, known), budget)
             if found := search.simulated([hint]) or (search.proven()[0] if known else None):
                 return witness_from(a, b, search.minimal(found), raw.parameters)
-    return witness_from(a, b, Found(hint, False), raw.parameters)
+    return witness_from(a, b, FoundRun(hint, False), raw.parameters)
 
 
-def witness_from(a: Side, b: Side, found: Found, parameters: dict[str, str]) -> Witness:
+def witness_from(a: Side, b: Side, found: FoundRun, parameters: dict[str, str]) -> Witness:
     steps = traced([a.machine, b.machine], found.run, list(a.design.declarations))
     if not (last := steps[-1]).apart:
         raise NotbError(

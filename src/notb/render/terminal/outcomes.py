@@ -1,39 +1,29 @@
-"""Results in the terminal. Everything goes through `plain`, so no candidate's text is ever markup."""
+"""The decision on a pool, or the verdict on two designs."""
 
 import shlex
-import sys
 from pathlib import Path
-from typing import NoReturn
 
-import click
-from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from notb.cli._text import plain
-from notb.cli._witness import fits, indented, pairs, show_difference
-from notb.files import to_json
 from notb.render import wording
-from notb.render.wording import GridRow, rivals_of
-from notb.results import Comparison, Result
+from notb.render.terminal.layout import empty_table, fits, heading, indented, labelled, plain
+from notb.render.terminal.runs import show_difference
+from notb.render.wording import GridRow
+from notb.results import Checks, Comparison, Result
+from notb.text import plural
+from notb.witness.rivals import rivals_of
 
-_STATUS = {"accept": 0, "equivalent": 0, "defer": 1, "different": 1, "excluded": 2, "undecided": 3}
-_COLOURS = ("green", "yellow", "red", "magenta")
+_COLOURS = {"accept": "green", "equivalent": "green", "excluded": "red", "undecided": "magenta"}
 _RIVALS_SHOWN = 2
 
 
-def finish(outcome: Result | Comparison, as_json: bool, out: Path | None = None) -> NoReturn:
-    """Prints the outcome, and exits with its status. `out` is where it was saved."""
-    if isinstance(outcome, Comparison):
-        status = _STATUS[outcome.verdict]
-    else:
-        status = 3 if outcome.open else _STATUS[outcome.decision]
-    if as_json:
-        click.echo(to_json(outcome), nl=False)
-        sys.exit(status)
-    console = Console(highlight=False)
+def show_outcome(console: Console, outcome: Result | Comparison, out: Path | None = None) -> None:
+    """`out` is the folder in which it was saved."""
     word, why = wording.headline(outcome)
-    title = plain(word.upper(), f"bold {_COLOURS[status]}")
+    is_open = isinstance(outcome, Result) and outcome.open
+    colour = _COLOURS.get("undecided" if is_open else word, "yellow")
+    title = plain(word.upper(), f"bold {colour}")
     if isinstance(outcome, Comparison):
         console.print(title + plain(f"  {why}"))
         _show_comparison(console, outcome)
@@ -44,7 +34,6 @@ def finish(outcome: Result | Comparison, as_json: bool, out: Path | None = None)
     if isinstance(outcome, Result) or not outcome.excluded:
         _show_assumptions(console, outcome)
     _show_next(console, outcome, out)
-    sys.exit(status)
 
 
 def _show_cautions(console: Console, outcome: Result | Comparison) -> None:
@@ -56,7 +45,7 @@ def _show_comparison(console: Console, comparison: Comparison) -> None:
     _show_cautions(console, comparison)
     for difference, names in rivals_of(comparison):
         console.print()
-        indented(console, pairs(zip(names, difference.between, strict=True)))
+        indented(console, labelled(zip(names, difference.between, strict=True)))
         show_difference(console, difference, names)
 
 
@@ -72,8 +61,10 @@ def _show_result(console: Console, result: Result) -> None:
     indented(console, grid if fits(console, grid) else _cluster_list(families, rows))
     if line := wording.undecided(result):
         indented(console, plain(line))
-    for difference, names in rivals_of(result)[:_RIVALS_SHOWN] if result.decision == "defer" else ():
-        console.print(plain(f"\nCluster 1 against {names[1]}", "bold"))
+    if result.decision == "accept":
+        return
+    for difference, names in rivals_of(result)[:_RIVALS_SHOWN]:
+        heading(console, f"Cluster 1 against {names[1]}")
         indented(console, plain(" against ".join(difference.between), "dim"))
         show_difference(console, difference, names)
 
@@ -83,7 +74,7 @@ def _style(row: GridRow) -> str:
 
 
 def _grid(families: list[str], rows: list[GridRow]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    table = empty_table()
     table.add_column("cluster")
     for family in families:
         table.add_column(plain(family), justify="center")
@@ -91,13 +82,14 @@ def _grid(families: list[str], rows: list[GridRow]) -> Table:
         table.add_column("against cluster 1")
     for row in rows:
         counts = [str(count or "·") for count in row.counts]
-        table.add_row(row.name, *counts, *[plain(row.remark)] * has_remarks, style=_style(row))
+        remark = [plain(row.remark)] if has_remarks else []
+        table.add_row(row.name, *counts, *remark, style=_style(row))
     return table
 
 
 def _cluster_list(families: list[str], rows: list[GridRow]) -> Table:
     """For when the grid would not fit."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    table = empty_table()
     table.add_column("cluster", no_wrap=True)
     table.add_column("designs by family", overflow="fold")
     table.add_column("against cluster 1", overflow="fold")
@@ -109,19 +101,22 @@ def _cluster_list(families: list[str], rows: list[GridRow]) -> Table:
 
 def _show_exclusions(console: Console, outcome: Result | Comparison) -> None:
     if outcome.excluded:
-        console.print(plain("\nExcluded", "bold"))
+        heading(console, "Excluded")
     for each in outcome.excluded:
         line = plain(f"  {wording.place(each)}: ") + plain(each.kind, "red") + plain(f": {each.reason}")
         console.print(line, soft_wrap=True)
 
 
 def _show_assumptions(console: Console, outcome: Result | Comparison) -> None:
-    console.print(plain("\nAssumptions", "bold"))
-    indented(console, pairs(wording.assumptions(outcome.assumptions)))
-    checks = outcome.checks
-    calls = f"{checks.calls} checker call{'s' * (checks.calls != 1)}"
-    cached = f", {checks.cached} more answered by the cache" * bool(checks.cached)
-    console.print(plain(f"\n{calls}{cached} (every pair: {checks.naive}), {outcome.seconds:.2f} s", "dim"))
+    heading(console, "Assumptions")
+    indented(console, labelled(wording.assumptions(outcome.assumptions)))
+    console.print()
+    console.print(plain(f"{_effort(outcome.checks)}, {outcome.seconds:.2f} s", "dim"))
+
+
+def _effort(checks: Checks) -> str:
+    cached = f", {checks.cached} more answered by the cache" if checks.cached else ""
+    return f"{checks.calls} checker {plural('call', checks.calls)}{cached} (every pair: {checks.naive})"
 
 
 def _show_next(console: Console, outcome: Result | Comparison, out: Path | None) -> None:

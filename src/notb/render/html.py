@@ -14,12 +14,12 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import SystemVerilogLexer
 
 from notb.render import wording
-from notb.render.pages import Page
+from notb.render.page import Page
 from notb.render.timeline import remarks
 from notb.render.waves import waves_of
 from notb.results import Result
 from notb.source.assembly import Source
-from notb.witness.differences import is_raw
+from notb.witness.rivals import is_raw
 from notb.witness.values import number
 
 _MOST_CHARACTERS = 60_000

@@ -10,14 +10,15 @@ import msgspec
 from notb.errors import NotbError
 from notb.files import locked, to_json, write_file
 from notb.options import Options
-from notb.render.wording import clusters, headline
 from notb.resolve import answers as saved
-from notb.resolve.answers import Answer, Question, Resolution, Suggestion
-from notb.resolve.regression import regression_testbench, spec_additions
+from notb.resolve.answers import DesignerAnswer, DesignerQuestion, Resolution, Suggestion
 from notb.resolve.resolver import Resolver
-from notb.results import Result
+from notb.resolve.spec_additions import spec_additions
+from notb.resolve.testbench import regression_testbench
+from notb.results import Comparison, Result
 from notb.source.assembly import Source
 from notb.store.reading import Folder, Pool
+from notb.text import cluster_names
 from notb.triage.analysis import Analysis
 from notb.triage.session import Session
 
@@ -25,7 +26,7 @@ _NOTICE = "// Chosen by the user's answers to `notb resolve`. This is not a cons
 
 
 class Designer(Protocol):
-    def ask(self, question: Question, number: int) -> Answer | None:
+    def ask(self, question: DesignerQuestion, number: int) -> DesignerAnswer | None:
         """None leaves the question open."""
 
     def suggested(self, suggestion: Suggestion | None) -> None:
@@ -33,15 +34,14 @@ class Designer(Protocol):
 
 
 def resolve(
-    path: Path, task: str | None, limits: Options, designer: Designer, earlier: Sequence[Answer] = ()
+    path: Path, task: str | None, limits: Options, designer: Designer, earlier: Sequence[DesignerAnswer] = ()
 ) -> tuple[Resolution, list[Path]]:
     """Saved answers and `earlier` ones count first. Returns the outcome, and the files for the user."""
     folder = Folder(path)
     name, *others = folder.tasks(task)
     if others:
-        example = shlex.quote(
-            min(folder.outcomes, key=lambda each: headline(folder.outcomes[each])[0] != "defer")
-        )
+        deferred = [each for each, outcome in folder.outcomes.items() if _is_deferred(outcome)]
+        example = shlex.quote(deferred[0] if deferred else name)
         raise NotbError(f"{path} holds {len(others) + 1} tasks. Choose one, as in --task {example}")
     pool, home = folder.pool(name), saved.home_of(path, name, folder.is_batch)
     if not isinstance(result := pool.outcome, Result):
@@ -65,12 +65,18 @@ def resolve(
         return resolution, _save_outcome(home, pool, resolution, resolver.answers)
 
 
-def _save_answers(home: Path, answers: list[Answer]) -> None:
+def _is_deferred(outcome: Result | Comparison) -> bool:
+    return isinstance(outcome, Result) and outcome.decision == "defer" and not outcome.error
+
+
+def _save_answers(home: Path, answers: list[DesignerAnswer]) -> None:
     if answers:
         write_file(home / saved.ANSWERS, b"".join(msgspec.json.encode(answer) + b"\n" for answer in answers))
 
 
-def _save_outcome(home: Path, pool: Pool, resolution: Resolution, answers: list[Answer]) -> list[Path]:
+def _save_outcome(
+    home: Path, pool: Pool, resolution: Resolution, answers: list[DesignerAnswer]
+) -> list[Path]:
     source = next((entry.source for entry in pool.entries if entry.id == resolution.chosen), None)
     texts = {
         saved.CHOSEN: _NOTICE + source.text.strip("\n") + "\n" if isinstance(source, Source) else None,
@@ -96,4 +102,4 @@ def review(home: Path, result: Result, analysis: Analysis) -> str:
     except NotbError as error:
         return str(error)
     against = ", and rule out the selected design" if result.selected and 1 not in fitting else ""
-    return f"your saved answers fit {clusters(fitting)}{against}. Run notb resolve again."
+    return f"your saved answers fit {cluster_names(fitting)}{against}. Run notb resolve again."

@@ -10,10 +10,11 @@ from notb.circuit.machine import Machine, Output
 from notb.circuit.observation import run
 from notb.circuit.stimulus import Stimulus
 from notb.circuit.witness import steps_of
+from notb.prove.verdicts import Refuted
 from notb.resolve.answers import Probe
 from notb.witness.contest import contest
-from notb.witness.search import LANES, Budget, Search, in_cycles, sample_steps
-from notb.witness.witnesses import regular_clock
+from notb.witness.minimise import regular_clock
+from notb.witness.run_search import LANES, RunSearch, TimeBudget, in_cycles, sample_steps
 
 _BITS_PER_STEP, _BITS_FOR_CHANGES = 0.04, 0.5
 """What a question must tell in return for being harder to answer: for its length, and for changing inputs."""
@@ -44,7 +45,7 @@ def best_probe(
     seconds: float,
 ) -> Probe | None:
     """None if no machine could be told from the first."""
-    pace, budget = Pace.of(machines), Budget(seconds)
+    pace, budget = Pace.of(machines), TimeBudget(seconds)
     size = max(machine.circuit.graph.size for machine in machines)
     steps = sample_steps(environment, pace, size, any(machine.circuit.states for machine in machines))
     changing = Stimulus.random(environment, pace, steps, LANES)
@@ -55,7 +56,7 @@ def best_probe(
         splits = [(split, each) for each in stimuli for split in _splits(machines, weights, outputs, each)]
         if splits:
             split, stimulus = max(splits, key=lambda found: _merit(found[0], found[1] is steady))
-            return _shrunk(machines, split, stimulus.lane(split.lane, split.steps), Budget(seconds / 2))
+            return _shrunk(machines, split, stimulus.lane(split.lane, split.steps), TimeBudget(seconds / 2))
     return None
 
 
@@ -64,19 +65,19 @@ def _merit(split: _Split, steady: bool) -> tuple[bool, bool, float]:
 
 
 def _counterexamples(
-    machines: Sequence[Machine], environment: Environment, outputs: Sequence[str], budget: Budget
+    machines: Sequence[Machine], environment: Environment, outputs: Sequence[str], budget: TimeBudget
 ) -> Iterator[Stimulus]:
     for other in machines[1:]:
         question = contest([machines[0], other], environment, Pace.of(machines), outputs)
-        if found := budget.settle(question).run:
-            yield found
+        if isinstance(verdict := budget.settle(question), Refuted):
+            yield verdict.run
             return
 
 
-def _shrunk(machines: Sequence[Machine], split: _Split, stimulus: Stimulus, budget: Budget) -> Probe:
+def _shrunk(machines: Sequence[Machine], split: _Split, stimulus: Stimulus, budget: TimeBudget) -> Probe:
     apart = [machines[index] for index in sorted(set(split.partition))]
     question = contest(apart, stimulus.environment, stimulus.pace, [split.output], split.known, split.calm)
-    search = Search(question, budget)
+    search = RunSearch(question, budget)
     if found := search.simulated([stimulus]):
         stimulus = search.minimal(found).run
     steps = steps_of(stimulus)

@@ -1,0 +1,29 @@
+"""How `triage`, `equiv` and `run` end."""
+
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+import click
+from rich.console import Console
+
+from notb.files import to_json
+from notb.render.terminal.outcomes import show_outcome
+from notb.results import Comparison, Result
+
+_STATUS = {"accept": 0, "equivalent": 0, "defer": 1, "different": 1, "excluded": 2, "undecided": 3}
+
+
+def finish(outcome: Result | Comparison, as_json: bool, out: Path | None = None) -> NoReturn:
+    """Prints the outcome, and exits with its status. `out` is where it was saved."""
+    if as_json:
+        click.echo(to_json(outcome), nl=False)
+    else:
+        show_outcome(Console(highlight=False), outcome, out)
+    sys.exit(exit_status(outcome))
+
+
+def exit_status(outcome: Result | Comparison) -> int:
+    if isinstance(outcome, Comparison):
+        return _STATUS[outcome.verdict]
+    return _STATUS["undecided" if outcome.open else outcome.decision]

@@ -1,0 +1,74 @@
+"""The questions of `notb resolve`, and where their answers lead."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from notb.render import wording
+from notb.render.terminal.layout import indented, labelled, plain
+from notb.render.terminal.runs import show_run
+from notb.render.timeline import stays_zero, timeline
+from notb.resolve.answers import DesignerQuestion, Probe, Resolution, Suggestion
+from notb.results import Step
+from notb.text import cluster_names, listed, with_parameters
+
+
+def show_question(console: Console, question: DesignerQuestion, number: int) -> None:
+    probe = question.probe
+    asked = f"after these inputs, what should {probe.output} be" if probe.output else "which ports are right"
+    console.print(plain(f"Question {number}: {asked}{with_parameters(probe.parameters)}?", "bold"))
+    console.print()
+    if probe.output:
+        _show_inputs(console, probe, probe.output)
+    letters = [f"({letter})" for letter in question.letters]
+    indented(console, labelled(zip(letters, _choices(question), strict=True), style="", gap=1))
+
+
+def _show_inputs(console: Console, probe: Probe, output: str) -> None:
+    def cells(step: Step) -> list[Text]:
+        return [plain("?" if step is probe.steps[-1] else "", "bold")]
+
+    run = timeline(probe.steps, probe.regular_clock)
+    show_run(console, run, [output], cells)
+    if run.idle:
+        indented(console, plain(stays_zero(run.idle), "dim"))
+    console.print()
+
+
+def _choices(question: DesignerQuestion) -> list[Text]:
+    texts = [
+        plain(choice.label, "bold")
+        + plain(f": {listed(choice.families)}")
+        + plain(f" ({cluster_names(choice.clusters)})", "dim")
+        for choice in question.choices
+    ]
+    neither, either = ("neither", "either") if len(texts) == 2 else ("none of these", "any of these")
+    hint = " (or type the value)" if question.probe.output else ""
+    return [*texts, plain(neither) + plain(hint, "dim"), plain(f"{either} is fine")]
+
+
+def show_suggestion(console: Console, suggestion: Suggestion | None) -> None:
+    if suggestion is None:
+        console.print("No simple condition describes that case.\n")
+        return
+    console.print(plain("To leave that case open, add ") + plain(suggestion.as_flag, "bold"), soft_wrap=True)
+    proof = "proven" if suggestion.proven else "not proven"
+    console.print(f"It is {proof} to settle that output for each choice's first cluster.")
+    console.print("Later questions keep to it.\n")
+
+
+def show_conclusion(
+    console: Console, resolution: Resolution, files: Sequence[Path], unused: str = ""
+) -> None:
+    """`unused` names the answers that were given but not needed."""
+    word, why = wording.conclusion(resolution)
+    colour = "cyan" if resolution.chosen else "yellow"
+    console.print(plain(word.upper(), f"bold {colour}") + plain(f"  {why}"))
+    rows = [(wording.FILES[path.name], str(path)) for path in files]
+    rows += [("condition", suggestion.as_flag) for suggestion in resolution.suggestions]
+    if unused:
+        rows.append(("not needed", unused))
+    if rows:
+        indented(console, labelled(rows))

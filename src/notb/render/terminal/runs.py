@@ -1,0 +1,85 @@
+"""A run of inputs, and the outputs that it leads to."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from notb.render.terminal.layout import empty_table, fits, indented, plain
+from notb.render.timeline import Gap, Timeline, remarks, timeline
+from notb.results import Difference, Step
+from notb.witness.values import assignments, number
+
+_MOST_ROWS = 12
+
+Cells = Callable[[Step], list[Text]]
+"""Gives a step's cells for the columns that follow the inputs."""
+
+
+def show_difference(console: Console, difference: Difference, names: tuple[str, str]) -> None:
+    indented(console, *(plain(line) for line in difference.ports))
+    indented(console, *(plain(f"{line}.", "cyan") for line in difference.diagnosis))
+    if (witness := difference.witness) is None:
+        return
+    console.print()
+    output = witness.output
+
+    def cells(step: Step) -> list[Text]:
+        style = "bold red" if output in step.apart else ""
+        return [plain(number(digits) if step.compared else "-", style) for digits in step.outputs[output]]
+
+    run = timeline(witness.steps, witness.regular_clock, _MOST_ROWS)
+    show_run(console, run, [f"{output} in {name}" for name in names], cells)
+    indented(console, *(plain(remark, "dim") for remark in remarks(witness, run.idle)))
+
+
+def show_run(console: Console, run: Timeline, headings: Sequence[str], cells: Cells) -> None:
+    """As a table if that fits, and otherwise as a list of what changes."""
+    for stacked in (False, True):
+        table = _table(run, headings, cells, stacked)
+        if fits(console, table):
+            indented(console, table)
+            return
+    indented(console, *_listing(run, headings, cells))
+
+
+def _table(run: Timeline, headings: Sequence[str], cells: Cells, stacked: bool) -> Table:
+    """With `stacked`, a heading breaks after its first word, which makes its column narrower."""
+    has_cycles = len(run.rows) > 1
+    table = empty_table()
+    for name in ["cycle", *run.inputs] if has_cycles else run.inputs:
+        table.add_column(plain(name), justify="right")
+    for heading in headings:
+        lines = heading.split(" ", 1) if stacked else [heading]
+        table.add_column(Text("\n").join(map(plain, lines)), justify="right")
+    for row in run.rows:
+        if isinstance(row, Gap):
+            marks = ['"' if row.repeats else "…"] * len(run.inputs) + ["…"] * len(headings)
+            table.add_row(row.cycles, *marks, style="dim")
+        else:
+            cycle = [str(row.cycle)] if has_cycles else []
+            inputs = [number(row.inputs[name]) for name in run.inputs]
+            table.add_row(*cycle, *inputs, *cells(row), style="" if row.compared else "dim")
+    return table
+
+
+def _listing(run: Timeline, headings: Sequence[str], cells: Cells) -> Iterable[RenderableType]:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    before: dict[str, str] = {}
+    for row in run.rows:
+        if isinstance(row, Gap):
+            table.add_row(f"cycles {row.cycles}", row.remark, style="dim")
+            before = before if row.repeats else {}
+            continue
+        changed = [name for name in run.inputs if row.inputs[name] != before.get(name)]
+        label = f"cycle {row.cycle}" if len(run.rows) > 1 else "inputs"
+        table.add_row(label, plain(assignments(row, changed) or "no change"))
+        before = row.inputs
+    yield table
+    last = run.rows[-1]
+    assert isinstance(last, Step)
+    for heading, cell in zip(headings, cells(last), strict=True):
+        yield plain(f"{heading}: ") + cell

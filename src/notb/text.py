@@ -1,0 +1,54 @@
+"""Wording helpers, and escapes that keep users' and models' text from acting as anything but text."""
+
+import re
+from collections.abc import Sequence
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Control codes, line breaks and direction overrides become visible escapes, except those to `keep`."""
+    return "".join(char if char.isprintable() or char in keep else ascii(char)[1:-1] for char in text)
+
+
+def inline_code(text: str) -> str:
+    """A Markdown span, in which nothing is markup, a link or a mention."""
+    text = printable(text) or " "
+    fence = _fence(text, shortest=1)
+    padding = " " if "`" in text else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def code_block(lines: Sequence[str]) -> str:
+    """A fenced Markdown block that none of the lines can close."""
+    text = "\n".join(map(printable, lines))
+    fence = _fence(text, shortest=3)
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _fence(text: str, shortest: int) -> str:
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(shortest, longest_run + 1)
+
+
+def plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}s"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """`a, b and c`. A list longer than `most` ends in `and 3 more`."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    if len(names) < 2:
+        return "".join(names)
+    return f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def cluster_names(numbers: Sequence[int]) -> str:
+    """`cluster 2`, `clusters 1 and 3`, or `no cluster`."""
+    if not numbers:
+        return "no cluster"
+    return f"{plural('cluster', len(numbers))} {listed([str(number) for number in numbers])}"
+
+
+def with_parameters(parameters: dict[str, str]) -> str:
+    """`, with WIDTH=8`, for the end of a sentence."""
+    return "".join(f", with {name}={value}" for name, value in parameters.items())
