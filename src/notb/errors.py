@@ -3,10 +3,21 @@
 from typing import Literal
 
 ExclusionKind = Literal["invalid", "unsupported", "undefined", "limit"]
+ErrorKind = Literal["input", "options", "folder", "busy", "models", "environment"]
+"""What is at fault: a file or a pool, a setting, what the output folder holds, another command that is
+writing there, the models that were asked, or the machine, its packages and the servers that it needs."""
 
 
 class NotbError(Exception):
     """Bad usage or input. The message names the place and the fix; the command exits with 2."""
+
+    def __init__(self, message: str, kind: ErrorKind = "input") -> None:
+        super().__init__(message)
+        self.kind: ErrorKind = kind
+
+
+class Cancelled(Exception):
+    """The call was cancelled, or its session was closed. What it had saved stays valid."""
 
 
 class Refusal(Exception):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from notb.errors import NotbError
+from notb.errors import NotbError, Refusal
 from notb.files import append_row, locked
 from notb.options import Options
 from notb.results import Result
@@ -81,7 +81,7 @@ def on_this_machine(works: Iterable[Work], options: Options) -> Generator[Result
             again = []
             for index, outcome in workers.run(jobs(works)):
                 work = running.pop(index)
-                if isinstance(outcome, Exception):
+                if isinstance(outcome, Refusal):
                     raise outcome
                 if not isinstance(outcome, Failure):
                     yield outcome

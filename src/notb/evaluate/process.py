@@ -2,40 +2,25 @@
 
 import errno
 import os
-import selectors
 import shutil
 import signal
-import subprocess
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-import psutil
-
+from notb.children.command import run_command
+from notb.children.scratch import Scratch
 from notb.errors import NotbError
 from notb.files import decode
 
 T = TypeVar("T")
 
-MAX_OUTPUT = 64 << 20
-
-# Standard input is a pipe that only we hold. However we end, it closes, and the watcher kills the group.
-# The limits are 4 GB of address space (macOS has none) and 1 GB a file.
-_SUPERVISOR = """
-exec 3<&0 </dev/null
-(read -r line <&3; kill -KILL 0) >/dev/null 2>&1 &
-watcher=$!
-ulimit -c 0; ulimit -v 4194304 2>/dev/null; ulimit -f 2097152 2>/dev/null
-"$@" 3<&-
-status=$?
-kill $watcher; wait $watcher 2>/dev/null
-exit $status
-"""
+# 4 GB of address space (macOS has no such limit), 1 GB a file, and no core dumps.
+_WITH_LIMITS = 'ulimit -c 0; ulimit -v 4194304 2>/dev/null; ulimit -f 2097152 2>/dev/null; exec "$@"'
 # No API key or other secret is passed on.
 _INHERITED = ("PATH", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 
@@ -65,67 +50,18 @@ def crash(program: str, number: int) -> Crash:
 def run(command: Sequence[str], folder: Path, timeout: float, env: Mapping[str, str] | None = None) -> Exit:
     """Run a command in a scratch folder. Standard output and error are read as one."""
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    with subprocess.Popen(
-        ["/bin/sh", "-c", _SUPERVISOR, "sh", *command],
-        cwd=folder,
+    status, output, _, _ = run_command(
+        ["/bin/sh", "-c", _WITH_LIMITS, "sh", *command],
+        folder,
         env={**inherited, "HOME": str(folder), "TMPDIR": str(folder), **(env or {})},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        process_group=0,
-    ) as child:
-        assert child.stdout
-        try:
-            output, ended = _read(child.stdout, _Allowance(child.pid, timeout))
-            status = child.wait() if ended else None
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
+        merge_stderr=True,
+        processor_seconds=timeout,
+        cancel=getattr(_worker, "stop", None),
+    )
     full = os.strerror(errno.ENOSPC)  # it must not pass for a fault of the design
     if shutil.disk_usage(folder).free < 1 << 20 or (status and full.encode() in output):
         raise OSError(errno.ENOSPC, full, tempfile.gettempdir())
     return Exit(status, decode(output))
-
-
-class _Allowance:
-    """A time limit that a busy machine does not use up: what still computes may have that much of a core."""
-
-    def __init__(self, pid: int, seconds: float) -> None:
-        self._pid, self._seconds = pid, seconds
-        self._next_look = time.monotonic() + seconds
-        self._used = -1.0
-
-    def spent(self) -> bool:
-        if time.monotonic() < self._next_look:
-            return False
-        before, self._used = self._used, _core_seconds(self._pid)
-        self._next_look = time.monotonic() + max(0.5, self._seconds - self._used)
-        return self._used >= self._seconds or self._used == before
-
-
-def _core_seconds(pid: int) -> float:
-    """Of a process and all below it, the finished ones too."""
-    total = 0.0
-    with suppress(psutil.Error):
-        for process in [root := psutil.Process(pid), *root.children(recursive=True)]:
-            with suppress(psutil.Error):
-                total += sum(process.cpu_times()[:4])
-    return total
-
-
-def _read(pipe: IO[bytes], allowance: _Allowance) -> tuple[bytes, bool]:
-    output = bytearray()
-    stop: threading.Event = getattr(_worker, "stop", None) or threading.Event()
-    with selectors.DefaultSelector() as selector:
-        selector.register(pipe, selectors.EVENT_READ)
-        while not allowance.spent() and len(output) < MAX_OUTPUT:
-            if stop.is_set():
-                raise CancelledError
-            if selector.select(0.1):
-                if not (chunk := os.read(pipe.fileno(), 1 << 16)):
-                    return bytes(output), True
-                output += chunk
-    return bytes(output), False
 
 
 def in_parallel(work: Callable[[T], None], items: Iterable[T], jobs: int | None) -> None:
@@ -149,8 +85,7 @@ def stays_inside(name: str) -> bool:
 @contextmanager
 def scratch(files: Mapping[str, str]) -> Iterator[Path]:
     """A temporary folder that holds these texts."""
-    with tempfile.TemporaryDirectory(prefix="notb-", ignore_cleanup_errors=True) as name:
-        folder = Path(name).resolve()
+    with Scratch() as folder:
         for relative, text in files.items():
             if not stays_inside(relative):
                 raise NotbError(f"the file name {relative!r} must be a relative path without '..'")

@@ -1,17 +1,15 @@
 """ABC, kept running in a worker's scratch directory: starting it costs more than most proofs."""
 
-import contextlib
-import os
 import re
 import select
 import subprocess
-import time
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from notb.children import die_with
+from notb.children.child import Child
+from notb.children.limit import Limit
 
 _END = b"notb-end"
 _HEADER = re.compile(rb"aig \d{1,9} (\d{1,9}) (\d{1,9}) (\d{1,9}) \d{1,9}\n")
@@ -29,31 +27,27 @@ class _Abc:
     def __init__(self) -> None:
         spec = find_spec("pyosys")
         assert spec is not None and spec.origin is not None
-        self._process = subprocess.Popen(
-            [Path(spec.origin).with_name("yosys-abc"), "-s"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-            preexec_fn=partial(die_with, os.getpid()),
-        )
+        command: list[Path | str] = [Path(spec.origin).with_name("yosys-abc"), "-s"]
+        self._child = Child(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def run(self, line: str, seconds: float) -> None:
-        """Raises TimeoutError, or another OSError if ABC dies."""
-        process, deadline = self._process, time.monotonic() + seconds
+        """Raises TimeoutError after so much processor time, or another OSError if ABC dies or stalls."""
+        process = self._child.process
+        limit = Limit(seconds, partial(self._child.processor_seconds, descendants=False))
         assert process.stdin and process.stdout
         process.stdin.write(line.encode() + b"\necho " + _END + b"\n")
         tail = b""
         while not re.search(b"(?<!echo )" + _END + b" *\n", tail):
-            if not select.select([process.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
-                raise TimeoutError
+            if passed := limit.check():
+                raise TimeoutError if passed == "time" else ChildProcessError
+            if not select.select([process.stdout], [], [], limit.pause)[0]:
+                continue
             if not (chunk := process.stdout.read(1 << 16)):
                 raise BrokenPipeError
             tail = tail[-64:] + chunk
 
     def stop(self) -> None:
-        with contextlib.suppress(OSError), self._process:
-            self._process.kill()
+        self._child.stop()
 
 
 _running: list[_Abc] = []

@@ -38,5 +38,10 @@ class Failure(NamedTuple):
     """What the worker printed before it crashed."""
 
     @property
+    def died(self) -> bool:
+        """Rather than being stopped at a limit."""
+        return self.cause in ("crash", "killed")
+
+    @property
     def last_words(self) -> str:
         return self.output.strip().rpartition("\n")[2]

@@ -1,177 +1,95 @@
-"""Worker processes with limits of time and memory. One that dies or overruns costs only its own job."""
+"""Runs jobs on worker processes. A worker that dies or passes a limit costs only its own job."""
 
-import contextlib
-import math
+import copy
 import os
-import re
-import signal
-import socket
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Iterable, Iterator
-from multiprocessing.connection import Connection, wait
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator
+from multiprocessing.connection import wait
+from typing import Self, TypeVar
 
-import psutil
-
-from notb.errors import NotbError, Refusal
-from notb.files import decode
+from notb.errors import Cancelled, NotbError, Refusal
 from notb.runtime.jobs import Failure, Job
+from notb.runtime.stock import Stock
+from notb.runtime.worker import POLL, Finished, Worker
 
 T = TypeVar("T")
-_POLL = 0.05
 
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class _Worker:
-    def __init__(self, megabytes: int) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="notb-", ignore_cleanup_errors=True)
-        self._log = Path(self._scratch.name, "log")
-        ours, theirs = socket.socketpair()
-        paths = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-        with theirs, self._log.open("ab") as log:
-            self._process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-m",
-                    "notb.runtime.worker",
-                    *map(str, (theirs.fileno(), os.getpid(), megabytes)),
-                ],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                cwd=self._scratch.name,
-                env=os.environ | {"PYTHONPATH": paths, "TMPDIR": self._scratch.name},
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
-        self.pipe = Connection(ours.detach())
-        self.index, self.seconds = 0, math.inf
-        self.started: float | None = None
-
-    def start(self, index: int, job: Job[object]) -> None:
-        self.index, self.seconds, self.started = index, job.seconds, None
-        with contextlib.suppress(OSError):  # it has died: reading from it will tell
-            self.pipe.send(job)
-
-    def alive(self) -> bool:
-        return self._process.poll() is None
-
-    def _family(self) -> list[psutil.Process]:
-        try:
-            process = psutil.Process(self._process.pid)
-            return [process, *process.children(recursive=True)]
-        except psutil.Error:
-            return []
-
-    def megabytes(self) -> float:
-        total = 0
-        for process in self._family():
-            with contextlib.suppress(psutil.Error):
-                total += process.memory_info().rss
-        return total / (1 << 20)
-
-    def post_mortem(self) -> Failure:
-        code = self._process.wait()
-        output = decode(self._log.read_bytes()[:100_000])
-        if code in (-signal.SIGKILL, -signal.SIGTERM):
-            return Failure("killed")
-        if self.started is None:
-            raise NotbError(f"a worker process could not start: {output.strip().rpartition(chr(10))[2]}")
-        return Failure("memory" if re.search("MemoryError|bad_alloc", output) else "crash", output)
-
-    def stop(self) -> None:
-        for process in self._family() if self.alive() else []:
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-        self._process.wait()
-        self.pipe.close()
-        self._scratch.cleanup()
-
-
 class Workers:
-    """Started when first needed, and kept warm between jobs. Use from one thread."""
+    """At most `count` processes, of `megabytes` each. Each thread takes its own handle from `for_call`."""
 
     def __init__(self, count: int, megabytes: int = 0) -> None:
-        self.count, self._megabytes = count, megabytes
-        self._idle: list[_Worker] = []
-        self._busy: dict[Connection, _Worker] = {}
+        self.count = count
+        self._stock = Stock(count, megabytes)
+        self._cancelled: Callable[[], bool] = lambda: False
+        self._seconds = 0.0
+
+    def for_call(self, cancelled: Callable[[], bool]) -> Self:
+        """A handle on the same processes, whose jobs end in Cancelled once `cancelled()` is true."""
+        handle = copy.copy(self)
+        handle._cancelled = cancelled
+        return handle
 
     def close(self) -> None:
-        for worker in [*self._idle, *self._busy.values()]:
-            worker.stop()
-        self._idle, self._busy = [], {}
+        self._stock.close()
+
+    def clock(self) -> float:
+        """The clock for a budget that spans jobs: the seconds that they would take on an idle machine.
+
+        It counts processor time, and jobs that ran side by side count as the longest of them.
+        """
+        return self._seconds
+
+    def cancelled(self) -> bool:
+        return self._stock.closed or self._cancelled()
 
     def map(self, jobs: Iterable[Job[T]]) -> list[T | Refusal | Failure]:
-        """Each job's result, the Refusal that it raised, or a Failure. One that just dies is tried again."""
-        jobs = list(jobs)
-        results = dict(self.run(jobs))
-        died = [
-            i
-            for i, result in results.items()
-            if isinstance(result, Failure) and result.cause in ("killed", "crash")
-        ]
-        results |= {died[index]: result for index, result in self.run(jobs[i] for i in died)}
-        for result in results.values():
-            if isinstance(result, NotbError | OSError):
-                raise result
-        return [results[index] for index in range(len(jobs))]
+        """Each job's result, the Refusal that it raised, or a Failure.
 
-    def run(self, jobs: Iterable[Job[T]]) -> Iterator[tuple[int, Any]]:
-        """Results as they come, each with its job's position. A job is taken only when a worker is free."""
+        A job whose worker died is tried once more, since the cause may lie outside it or in an earlier job.
+        """
+        jobs = list(jobs)
+        outcomes = dict(self.run(jobs))
+        died = [index for index, outcome in outcomes.items() if isinstance(outcome, Failure) and outcome.died]
+        outcomes |= {died[index]: outcome for index, outcome in self.run(jobs[each] for each in died)}
+        return [outcomes[index] for index in range(len(jobs))]
+
+    def run(self, jobs: Iterable[Job[T]]) -> Generator[tuple[int, T | Refusal | Failure], None, None]:
+        """Outcomes as they come, each with its job's position. Jobs are drawn only as there is room."""
         pending = enumerate(jobs)
+        drawn = None
+        busy: dict[Worker, tuple[int, float]] = {}
         try:
             while True:
-                while len(self._busy) < self.count and (item := next(pending, None)):
-                    worker = self._free_worker()
-                    self._busy[worker.pipe] = worker
-                    worker.start(*item)
-                if not self._busy:
+                if self.cancelled():
+                    raise Cancelled
+                while len(busy) < self.count and (drawn := drawn or next(pending, None)):
+                    worker = self._stock.borrow_spare() if busy else self._stock.borrow(self.cancelled)
+                    if worker is None:
+                        break
+                    (index, job), drawn = drawn, None
+                    busy[worker] = index, self._seconds
+                    worker.start(job)
+                if not busy:
                     return
-                ready = wait(list(self._busy), _POLL if self._megabytes else None)
-                for worker in list(self._busy.values()):
-                    yield from self._collect(worker) if worker.pipe in ready else self._police(worker)
+                for worker, (outcome, seconds) in _finished(list(busy)):
+                    index, began = busy.pop(worker)
+                    self._stock.give_back(worker)
+                    self._seconds = max(self._seconds, began + seconds)
+                    if isinstance(outcome, NotbError | OSError):
+                        raise outcome
+                    yield index, outcome
         finally:
-            for worker in list(self._busy.values()):
-                self._retire(worker)
+            for worker in busy:
+                self._stock.give_back(worker)
 
-    def _free_worker(self) -> _Worker:
-        while self._idle:
-            if (worker := self._idle.pop()).alive():
-                return worker
-            worker.stop()
-        return _Worker(self._megabytes)
 
-    def _retire(self, worker: _Worker) -> None:
-        del self._busy[worker.pipe]
-        worker.stop()
-
-    def _collect(self, worker: _Worker) -> Iterator[tuple[int, Any]]:
-        try:
-            result = worker.pipe.recv()
-        except (EOFError, OSError):
-            result = worker.post_mortem()
-            self._retire(worker)
-        else:
-            if worker.started is None:
-                worker.started = time.monotonic()
-                return
-            slow = time.monotonic() - worker.started > 1
-            if self._megabytes and slow and worker.megabytes() > self._megabytes / 4:
-                self._retire(worker)  # so that a big job's leftovers do not count against the next
-            else:
-                self._idle.append(self._busy.pop(worker.pipe))
-        yield worker.index, result
-
-    def _police(self, worker: _Worker) -> Iterator[tuple[int, Any]]:
-        elapsed = 0 if worker.started is None else time.monotonic() - worker.started
-        late = elapsed > worker.seconds
-        if late or (self._megabytes and elapsed > _POLL and worker.megabytes() > self._megabytes):
-            self._retire(worker)
-            yield worker.index, Failure("time" if late else "memory")
+def _finished(busy: list[Worker]) -> Iterator[tuple[Worker, Finished]]:
+    """Waits briefly, and gives the workers whose jobs have ended."""
+    ready = wait([worker.pipe for worker in busy], POLL)
+    for worker in busy:
+        if finished := worker.receive() if worker.pipe in ready else worker.check_limits():
+            yield worker, finished

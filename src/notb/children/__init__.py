@@ -1,0 +1,1 @@
+"""The one supervisor of child processes: workers, solvers, simulators and users' commands."""

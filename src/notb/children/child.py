@@ -1,0 +1,110 @@
+"""A child process that never outlives its parent, and what it uses."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Self
+
+import psutil
+
+from notb.children.watcher import Watcher
+
+Stream = int | IO[bytes]
+_running: set["Child"] = set()
+
+
+class Child:
+    """It leads a process group of its own, with no terminal. Any thread may start it or stop it."""
+
+    def __init__(
+        self,
+        command: Sequence[str | Path],
+        *,
+        folder: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: Stream = subprocess.DEVNULL,
+        stdout: Stream = subprocess.DEVNULL,
+        stderr: Stream = subprocess.DEVNULL,
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        self.process = subprocess.Popen(
+            command,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            cwd=folder,
+            env=env,
+            pass_fds=pass_fds,
+            bufsize=0,
+            start_new_session=True,
+        )
+        try:
+            self._watcher = Watcher('kill -s KILL -- "-$1"', str(self.process.pid))
+        except BaseException:
+            self._kill()
+            raise
+        _running.add(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def alive(self) -> bool:
+        return self.process.poll() is None
+
+    def processor_seconds(self, descendants: bool = True) -> float:
+        """Its finished children always count. Finding the running `descendants` takes milliseconds."""
+        total = 0.0
+        for process in self._processes(descendants):
+            with suppress(psutil.Error):
+                times = process.cpu_times()
+                total += times.user + times.system + times.children_user + times.children_system
+        return total
+
+    def megabytes(self) -> float:
+        """Resident memory, with that of its descendants."""
+        total = 0
+        for process in self._processes():
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+        return total / (1 << 20)
+
+    def stop(self) -> None:
+        """Kills it with all that it started."""
+        if self in _running:
+            _running.discard(self)
+            self._kill()
+            self._watcher.dismiss()
+
+    def _processes(self, descendants: bool = True) -> list[psutil.Process]:
+        if self.process.returncode is not None:  # its id may be another process's by now
+            return []
+        try:
+            root = psutil.Process(self.process.pid)
+            return [root, *root.children(recursive=True)] if descendants else [root]
+        except psutil.Error:
+            return []
+
+    def _kill(self) -> None:
+        for process in self._processes():  # some may have left its group
+            with suppress(psutil.Error):
+                process.kill()
+        with suppress(OSError), self.process:
+            os.killpg(self.process.pid, signal.SIGKILL)
+
+
+def processor_time() -> float:
+    """The clock for deadlines in a job: seconds computed by this process and by its solvers.
+
+    Unlike `time.monotonic`, it stands still while the process is suspended or waits for a core.
+    """
+    times = os.times()
+    running = sum(child.processor_seconds(descendants=False) for child in list(_running))
+    return time.process_time() + times.children_user + times.children_system + running
