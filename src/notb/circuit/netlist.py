@@ -1,7 +1,8 @@
-"""One elaborated candidate, before anything is assumed about its clocks and resets."""
+"""One elaborated candidate in bits, before anything is assumed about its clocks and resets."""
 
 from msgspec import Struct
 
+from notb.circuit.design import Design
 from notb.circuit.graph import FALSE, Graph
 from notb.results import Port
 
@@ -37,6 +38,16 @@ class Register(Struct, kw_only=True, array_like=True):
         return self.name if self.bit is None else f"bit {self.bit} of {self.name}"
 
 
+class BlackBox(Struct, kw_only=True):
+    """An instance whose behaviour is not known. Its outputs are leaves."""
+
+    module: str
+    path: str
+    parameters: dict[str, str]
+    inputs: dict[str, list[int]]
+    outputs: dict[str, list[int]]
+
+
 class Netlist(Struct, kw_only=True):
     """A graph with three-valued meaning: a leaf that is neither an input nor a register is X."""
 
@@ -50,6 +61,7 @@ class Netlist(Struct, kw_only=True):
     floating: dict[str, list[int]]
     """Whether each output bit is Z. Its value is then X."""
     registers: list[Register]
+    boxes: list[BlackBox] = []
     four_state: int = FALSE
     """A leaf that is high where X exists, and low in the two-valued reading.
 
@@ -62,6 +74,8 @@ class Netlist(Struct, kw_only=True):
     """Where each port is declared."""
     parameters: dict[str, str] = {}
     notes: list[str] = []
+    design: Design | None = None
+    """The same in words."""
 
     @property
     def loads_signals(self) -> bool:

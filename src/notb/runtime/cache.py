@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from notb.circuit.graph import Graph, Packed
+from notb.circuit.wordgraph import WordGraph
 from notb.files import write_file
 
 T = TypeVar("T")
@@ -16,11 +17,11 @@ _FORMAT = "v1"
 
 
 def _pack(value: Any) -> Any:
-    return value.pack() if isinstance(value, Graph) else str(value)
+    return value.pack() if isinstance(value, Graph | WordGraph) else str(value)
 
 
-def _unpack(_: type, value: Any) -> Graph:
-    return Graph.unpack(msgspec.convert(value, Packed))
+def _unpack(kind: type, value: Any) -> Graph | WordGraph:
+    return WordGraph.unpack(value) if kind is WordGraph else Graph.unpack(msgspec.convert(value, Packed))
 
 
 def digest(*parts: object) -> str:

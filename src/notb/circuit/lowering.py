@@ -1,0 +1,245 @@
+"""From a design in words to a netlist in bits."""
+
+from functools import reduce
+
+from notb.circuit import words
+from notb.circuit.copier import Copier, cofactor
+from notb.circuit.design import Design, Memory, Storage
+from notb.circuit.graph import FALSE, TRUE, Graph, check_size
+from notb.circuit.netlist import BlackBox, Netlist, Register
+from notb.circuit.wordnodes import Node, Op
+from notb.circuit.words import Word
+from notb.errors import Refusal
+
+
+def lower(design: Design) -> Netlist:
+    return _Lowering(design).netlist()
+
+
+class _Lowering:
+    def __init__(self, design: Design) -> None:
+        self._design, self._graph = design, Graph()
+        self._bits: dict[int, Word] = {}
+        self._contents = [self._leaves(memory.width * memory.depth) for memory in design.memories]
+        self._cofactors: dict[int, Copier] = {}
+
+    def _leaves(self, count: int) -> Word:
+        check_size(count)
+        return [self._graph.leaf() for _ in range(count)]
+
+    def bits(self, word: int) -> Word:
+        if word not in self._bits:
+            source = self._design.graph
+            for each in source.cone([word], self._bits):
+                node = source.nodes[each]
+                self._bits[each] = self._operate(node, [self._bits[operand] for operand in node.operands])
+        return self._bits[word]
+
+    def bit(self, word: int) -> int:
+        return self.bits(word)[0]
+
+    def _operate(self, node: Node, operands: list[Word]) -> Word:
+        graph, (op, width, _, value) = self._graph, node
+        if not operands:
+            return words.constant(value, width) if op == Op.CONSTANT else self._leaves(width)
+        a, b = operands[0], operands[-1]
+        match op:
+            case Op.SLICE:
+                return a[value : value + width]
+            case Op.CONCAT:
+                return [bit for part in operands for bit in part]
+            case Op.REPEAT:
+                return a * width
+            case Op.MUX if width == 1:
+                return [graph.mux(a[0], operands[1][0], b[0])]
+            case Op.MUX:
+                return words.select(graph, a[0], operands[1], b) if a[0] > TRUE else operands[2 - a[0]]
+            case Op.NOT:
+                return [bit ^ 1 for bit in a]
+            case Op.AND:
+                return list(map(graph.and_, a, b))
+            case Op.OR:
+                return list(map(graph.or_, a, b))
+            case Op.XOR:
+                return list(map(graph.xor, a, b))
+            case Op.ADD:
+                return words.add(graph, a, b)
+            case Op.SUBTRACT:
+                return words.subtract(graph, a, b)
+            case Op.MULTIPLY:
+                return words.multiply(graph, a, b)
+            case Op.DIVIDE | Op.REMAINDER:
+                return words.divide(graph, a, b, bool(value))[op == Op.REMAINDER]
+            case Op.SHIFT_LEFT | Op.SHIFT_RIGHT:
+                return words.shift(graph, a, b, lambda: a[-1] if value else FALSE, left=op == Op.SHIFT_LEFT)
+            case Op.EQUAL:
+                return [words.equal(graph, a, b)]
+            case Op.LESS:
+                return [words.less(graph, a, b, bool(value))]
+            case Op.ANY:
+                return [graph.any(a)]
+            case Op.PARITY:
+                return [reduce(graph.xor, a)]
+            case Op.PICK:
+                return self._pick(a, b, width)
+            case Op.READ:
+                return self._pick(self._contents[value], a, width)
+        raise ValueError(f"{node} is no part of a design")
+
+    def _pick(self, table: Word, position: Word, width: int) -> Word:
+        rows = [table[low : low + width] for low in range(0, len(table), width)]
+        for bit in position:
+            pairs = zip(rows[1::2], rows[::2], strict=False)
+            chosen = [[self._graph.mux(bit, p, q) for p, q in zip(*pair, strict=True)] for pair in pairs]
+            rows = chosen + rows[2 * len(chosen) :]
+        return rows[0]
+
+    def _initial(self, word: int) -> list[int | None]:
+        return [bit if bit <= TRUE else None for bit in self.bits(word)]
+
+    def _while_high(self, condition: int, word: Word) -> Word:
+        if condition <= TRUE or max(word) <= TRUE:
+            return word
+        if condition not in self._cofactors:
+            self._cofactors[condition] = cofactor(self._graph, {condition: TRUE})
+        return self._cofactors[condition].many(word)
+
+    def _flip_flops(self, storage: Storage) -> list[Register]:
+        clock, load = self.bit(storage.clock), self.bit(storage.load)
+        values = self._while_high(load, self.bits(storage.value))
+        columns = self.bits(storage.q), self._initial(storage.initial), self.bits(storage.d), values
+        return [
+            Register(
+                q=q,
+                initial=initial,
+                clock=clock,
+                d=d,
+                load=load,
+                value=value,
+                memory=storage.in_array,
+                loads_signal=storage.loads_signal,
+                name=storage.name,
+                bit=bit if storage.whole > 1 else None,
+                line=storage.place.line,
+                file=storage.place.file,
+                trusted=storage.trusted,
+            )
+            for bit, (q, initial, d, value) in enumerate(zip(*columns, strict=True), storage.low)
+        ]
+
+    def _expanded(self, memory: Memory, contents: Word) -> list[Register]:
+        """A memory as flip-flops."""
+        clocks = {self.bit(write.clock) for write in memory.writes} or {FALSE}
+        if len(clocks) > 1:
+            reason = f"{memory.name} is written on two clocks"
+            raise Refusal("unsupported", reason, memory.place.line, memory.place.file)
+        (clock,), registers = clocks, []
+        for address in range(memory.depth):
+            start = address * memory.width
+            old = contents[start : start + memory.width]
+            initial = self._initial(memory.initial.get(address, memory.fill))
+            columns = zip(old, initial, self._written(memory, address, old), strict=True)
+            registers += [
+                Register(
+                    q=q,
+                    initial=first,
+                    clock=clock,
+                    d=d,
+                    memory=True,
+                    name=memory.name,
+                    bit=bit,
+                    line=memory.place.line,
+                    file=memory.place.file,
+                    trusted=memory.trusted,
+                )
+                for bit, (q, first, d) in enumerate(columns, start)
+            ]
+        return registers
+
+    def _written(self, memory: Memory, address: int, old: Word) -> Word:
+        """What one word holds after an edge."""
+        graph, new, taken = self._graph, list(old), [FALSE] * len(old)
+        for block in dict.fromkeys(write.block for write in memory.writes):
+            before, hits = list(new), [FALSE] * len(old)
+            for write in (write for write in memory.writes if write.block == block):
+                at = self.bits(write.address)
+                if address >> len(at):
+                    continue
+                here = words.equal(graph, at, words.constant(address, len(at)))
+                hit = graph.and_(self.bit(write.enable), here)
+                for bit, data in enumerate(self.bits(write.data), write.low):
+                    if taken[bit] != FALSE:
+                        data = graph.mux(
+                            graph.and_(taken[bit], graph.xor(data, before[bit])), graph.leaf(), data
+                        )
+                    new[bit], hits[bit] = graph.mux(hit, data, new[bit]), graph.or_(hits[bit], hit)
+            taken = list(map(graph.or_, taken, hits))
+        return new
+
+    def _each(self, group: dict[str, int]) -> dict[str, Word]:
+        return {name: self.bits(word) for name, word in group.items()}
+
+    def netlist(self) -> Netlist:
+        design = self._design
+        inputs, driven, outputs, floating = map(
+            self._each, (design.inputs, design.driven, design.outputs, design.floating)
+        )
+        boxes = [
+            BlackBox(
+                module=box.module,
+                path=box.path,
+                parameters=box.parameters,
+                inputs=self._each(box.inputs),
+                outputs=self._each(box.outputs),
+            )
+            for box in design.boxes
+        ]
+        registers = [register for storage in design.registers for register in self._flip_flops(storage)]
+        for memory, contents in zip(design.memories, self._contents, strict=True):
+            registers += self._expanded(memory, contents)
+        netlist = Netlist(
+            graph=self._graph,
+            ports=design.ports,
+            inputs=inputs,
+            driven=driven,
+            outputs=outputs,
+            floating=floating,
+            registers=registers,
+            boxes=boxes,
+            four_state=self.bit(design.four_state),
+            declarations=design.declarations,
+            file=next((place.file for place in design.places.values()), None),
+            lines={name: place.line for name, place in design.places.items() if place.line},
+            parameters=design.parameters,
+            notes=design.notes,
+            design=design,
+        )
+        _prune(netlist)
+        return netlist
+
+
+def _prune(netlist: Netlist) -> None:
+    """Leaves only the bits that can reach an output or a black box."""
+    old, graph = netlist.graph, Graph()
+    given = [netlist.inputs, netlist.driven, *(box.outputs for box in netlist.boxes)]
+    shown = [netlist.outputs, netlist.floating, *(box.inputs for box in netlist.boxes)]
+    registers = {register.q >> 1: register for register in netlist.registers}
+    frontier = [bit for group in shown for word in group.values() for bit in word]
+    reached: set[int] = set()
+    while frontier:
+        nodes = old.cone(frontier, reached)
+        reached.update(nodes)
+        frontier = [operand for node in nodes if node in registers for operand in registers[node].operands]
+    netlist.registers = [register for node, register in registers.items() if node in reached]
+
+    named = [bit for group in given for word in group.values() for bit in word]
+    leaves = {leaf: graph.leaf() for leaf in [*named, *(register.q for register in netlist.registers)]}
+    copy = Copier(old, graph, lambda leaf: leaves.get(leaf) or graph.leaf())
+    copy.many(operand for register in netlist.registers for operand in register.operands)
+    for register in netlist.registers:
+        register.q = copy(register.q)
+        register.clock, register.d, register.load, register.value = map(copy, register.operands)
+    for group in (*given, *shown):
+        group.update({name: copy.many(word) for name, word in group.items()})
+    netlist.four_state = copy(netlist.four_state) if netlist.four_state >> 1 in reached else FALSE
+    netlist.graph = graph
