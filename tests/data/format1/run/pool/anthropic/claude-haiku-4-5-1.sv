@@ -1,0 +1,5 @@
+
+
+module gate(input a, b, output y);
+  assign y = ~(a & b);
+endmodule
