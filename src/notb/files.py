@@ -1,7 +1,7 @@
 """Reading users' files, and writing ours so that an interruption loses nothing."""
 
+import json
 import os
-import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,11 +14,18 @@ from notb.errors import NotbError
 
 T = TypeVar("T")
 StrPath = str | os.PathLike[str]
+_PACKED = {b"\x1f\x8b": "gzip", b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "xz"}
+"""Compressed formats, by their first bytes."""
 
 
 def decode(data: bytes) -> str:
     """UTF-8, with or without a BOM. A stray byte, as in a Latin-1 comment, does no harm."""
     return data.decode("utf-8-sig", errors="replace")
+
+
+def encodable(text: str) -> str:
+    """With U+FFFD for each lone surrogate, which Python and JSON can hold but UTF-8 cannot."""
+    return text.encode("utf-16", errors="surrogatepass").decode("utf-16", errors="replace")
 
 
 def read_text(path: Path) -> str:
@@ -30,10 +37,21 @@ def parse(text: str, shape: type[T], place: str) -> T:
     if "\0" in text:
         raise NotbError(f"{place}: holds NUL bytes, as UTF-16 does. Save the file as UTF-8.")
     try:
-        return msgspec.json.decode(text, type=shape)
+        try:
+            return msgspec.json.decode(text, type=shape)
+        except msgspec.DecodeError:
+            return msgspec.json.decode(_standard_json(text), type=shape)
     except msgspec.DecodeError as error:
-        halved = "truncated" in str(error) and re.search(r"\\ud[89ab]..(?!\\u)", text, re.I)
-        raise NotbError(f"{place}: {'half of a surrogate pair is no text' if halved else error}") from None
+        raise NotbError(f"{place}: {error}") from None
+
+
+def _standard_json(text: str) -> str:
+    """Python's `json` also writes NaN and Infinity, which become null, and lone surrogates."""
+    try:
+        value = json.loads(text, parse_constant=lambda _: None)
+        return encodable(json.dumps(value, ensure_ascii=False))
+    except (ValueError, RecursionError):
+        return text
 
 
 def read_json(path: Path, shape: type[T]) -> T:
@@ -42,12 +60,32 @@ def read_json(path: Path, shape: type[T]) -> T:
 
 def scan_rows(path: Path, shape: type[T]) -> Iterator[tuple[int, int, T]]:
     """The line number, byte offset and record of each row of a JSONL file."""
-    offset = 0
+    offset, is_first = 0, True
     with path.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             if (text := decode(line)).strip():
+                if is_first:
+                    _check_first_row(line, f"{path}:{number}")
+                    is_first = False
                 yield number, offset, parse(text, shape, f"{path}:{number}")
             offset += len(line)
+
+
+def _check_first_row(line: bytes, place: str) -> None:
+    """Names the cause when the file is no JSONL at all."""
+    for start, name in _PACKED.items():
+        if line.startswith(start):
+            raise NotbError(f"{place}: the file is compressed ({name}). Unpack it first.")
+    text = decode(line).strip()
+    if text.startswith("["):
+        raise NotbError(f"{place}: this is a JSON list. Write one object a line, as `jq -c '.[]'` does.")
+    if text.startswith("{") and text.endswith(("{", "[", ",")):
+        raise NotbError(f"{place}: this object spans lines. Write one object a line, as `jq -c .` does.")
+
+
+def check_rereadable(path: Path) -> None:
+    if path.is_fifo() or path.is_socket():
+        raise NotbError(f"{path} is a pipe, and has to be read more than once. Save it as a file first.")
 
 
 def read_rows(path: Path, shape: type[T]) -> Iterator[T]:

@@ -13,7 +13,7 @@ from notb.source.rows import Pools
 def read_pools(path: Path, top: str | None = None) -> dict[str, list[Candidate]]:
     """By task, from a samples file, an output folder that holds one, or a folder as `triage` takes it."""
     stored = [path, path / "candidates.jsonl", path / "samples.jsonl"]
-    if not (file := next((file for file in stored if file.is_file()), None)):
+    if not (file := next((file for file in stored if file.is_file() or file.is_fifo()), None)):
         return {path.resolve().name: read_folder(path, top)}
     pools = Pools(file)
     if not pools:

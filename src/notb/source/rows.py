@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Raw, Struct, structs
+from msgspec import UNSET, Raw, Struct, UnsetType, structs
 
-from notb.errors import NotbError
-from notb.files import decode, parse, scan_rows
+from notb.errors import NotbError, Refusal
+from notb.files import check_rereadable, decode, parse, scan_rows
 from notb.options import Options
-from notb.source.candidate import Candidate
+from notb.source.candidate import MAX_BYTES, Candidate
+from notb.source.replies import extract, is_fenced
 
 _MISSPELT = {"params": "param", "reset": "resets", "clock": "clocks", "reset-cycles": "reset_cycles"}
 
@@ -21,18 +22,45 @@ class Sample(Struct, kw_only=True):
     task: str
     id: str
     family: str
-    code: str | None
-    files: dict[str, str] = {}
+    code: str | UnsetType | None = UNSET
+    files: dict[str, str] | None = {}
     problem: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.code is UNSET and not (self.files or self.problem):
+            raise ValueError("Object missing required field `code`, and it has no `files` in its place")
 
     @classmethod
     def of(cls, task: str, candidate: Candidate) -> "Sample":
         return cls(task=task, **structs.asdict(candidate))
 
-    def candidate(self) -> Candidate:
+    def as_written(self) -> Candidate:
+        code = self.code if isinstance(self.code, str) else ""
         return Candidate(
-            id=self.id, family=self.family, code=self.code or "", files=self.files, problem=self.problem
+            id=self.id, family=self.family, code=code, files=self.files or {}, problem=self.problem
         )
+
+    def candidate(self) -> Candidate:
+        """With `/` in the names of its files, and with the RTL taken out of `code` that is a whole reply."""
+        written = self.as_written()
+        if written.files:
+            return structs.replace(written, files=_with_slashes(written.files))
+        if written.problem or len(written.code) > MAX_BYTES or not is_fenced(written.code):
+            return written
+        try:
+            return structs.replace(written, code=extract(written.code))
+        except Refusal as refusal:
+            return structs.replace(written, problem=refusal.reason)
+
+
+def _with_slashes(files: dict[str, str]) -> dict[str, str]:
+    """A Windows path stays as it is if a file includes it so, or if its other spelling is taken."""
+    renamed = {}
+    for name, text in files.items():
+        slashed = name.replace("\\", "/")
+        stays = slashed in files or slashed in renamed or any(f'"{name}"' in each for each in files.values())
+        renamed[name if stays else slashed] = text
+    return renamed
 
 
 class Task(Struct, kw_only=True):
@@ -85,6 +113,7 @@ def parse_params(settings: list[str]) -> dict[str, list[str]]:
 
 def check_spelling(path: Path) -> None:
     """Other fields are ignored, so one that is nearly right would quietly weaken the proof."""
+    check_rereadable(path)
     for line, _, row in scan_rows(path, dict[str, Raw]):
         for name in row.keys() & _MISSPELT.keys():
             raise NotbError(f"{path}:{line}: the field {name!r} is spelt {_MISSPELT[name]!r}")
@@ -104,6 +133,7 @@ class Pools:
     """The pools of a samples file. Every row is checked at once, but only one pool is held at a time."""
 
     def __init__(self, path: Path) -> None:
+        check_rereadable(path)
         self._path = path
         self._offsets: dict[str, dict[str, int]] = {}
         for line, offset, sample in scan_rows(path, Sample):

@@ -10,6 +10,7 @@ from notb.rule import Calibration
 from notb.runtime.cache import Cache
 from notb.runtime.workers import Workers, core_count
 from notb.source.candidate import Candidate
+from notb.source.families import lookalike_warnings
 from notb.triage.analysis import Analysis
 from notb.triage.context import Context
 from notb.triage.decision import decide
@@ -62,7 +63,7 @@ class Session:
             undecided=undecided,
             assumptions=analysis.assumptions(),
             checks=analysis.context.checks,
-            warnings=cautions(options, analysis.families),
+            warnings=cautions(options, analysis.families) + lookalike_warnings(analysis.families.values()),
             fingerprint=fingerprint(entries, options),
             seconds=round(time.monotonic() - start, 3),
         )

@@ -19,7 +19,9 @@ _RUNNER = "src/test_runner.py"
 _SEEDED_PYTEST = "import random, sys, pytest; random.seed(1); sys.exit(pytest.main(sys.argv[1:]))"
 _PYTEST_FLAGS = ["-x", "-q", "--tb=line", "-s", "-p", "no:cacheprovider", "-c", os.devnull, "--rootdir=."]
 _CONTAINER_PATH = re.compile(r"(?<![\w./-])/(code|src|rundir)\b")
-_DEATH = re.compile(r"Simulation failed: -(\d+)|died with <Signals\.\w+: (\d+)>")
+_DEATH = re.compile(
+    r"(?:Simulation failed: -|Command failed with return code: -|died with <Signals\.\w+: )(\d+)"
+)
 _HARNESS_FAULT = re.compile(
     r"\b(?:ModuleNotFoundError|ImportError|SyntaxError|IndentationError): .*|No tests were discovered.*"
 )
@@ -56,9 +58,9 @@ class CocotbHarness(Harness):
         if done.signal:
             raise crash("pytest", done.signal)
         if died := _DEATH.search(output):
-            raise crash("Icarus", int(died[1] or died[2]))
+            raise crash("Icarus", int(died[1]))
         output, build_log = output.replace(str(root), ""), build_log.replace(str(root), "")
-        if status and "Command '['iverilog'" in output:
+        if status and _build_failed(output):
             return Verdict("compile-error", first_error(build_log or output))
         return _verdict(status, output)
 
@@ -81,6 +83,14 @@ class CocotbHarness(Harness):
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "OPENBLAS_NUM_THREADS": "1",
         }
+
+
+def _build_failed(output: str) -> bool:
+    """cocotb 2.0 names the command that failed. In 2.1, it is the last one that was logged."""
+    if "Command '['iverilog'" in output:
+        return True
+    commands = re.findall(r"Running command (\S+)", output)
+    return "Command failed with return code" in output and commands[-1:] == ["iverilog"]
 
 
 def _verdict(status: int, output: str) -> Verdict:

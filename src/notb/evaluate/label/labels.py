@@ -46,10 +46,14 @@ class _Given(Struct, kw_only=True):
     fingerprint: str = ""
 
 
-def _stored_digests(results: Path | None) -> dict[Key, str]:
+def _stored_digests(results: Path | None) -> dict[Key, set[str]]:
+    """Labels of format 1 may be of a sample as it was written, with its Markdown fence."""
     file = results and (results if results.is_dir() else results.parent) / CANDIDATES
     samples = read_rows(file, Sample) if file and file.exists() else ()
-    return {(sample.task, sample.id): code_digest(sample.candidate()) for sample in samples}
+    return {
+        (sample.task, sample.id): {code_digest(sample.candidate()), code_digest(sample.as_written())}
+        for sample in samples
+    }
 
 
 def read_passes(path: Path, results: Path | None = None) -> dict[Key, bool]:
@@ -60,7 +64,8 @@ def read_passes(path: Path, results: Path | None = None) -> dict[Key, bool]:
     for line, _, label in scan_rows(path, _Given):
         if label.result not in (known := get_args(Outcome)):
             raise NotbError(f"{path}:{line}: the result {label.result!r} is none of {', '.join(known)}")
-        if label.fingerprint and label.code and stored.get((label.task, label.id)) not in (None, label.code):
+        digests = stored.get((label.task, label.id))
+        if label.fingerprint and label.code and digests and label.code not in digests:
             raise NotbError(
                 f"{path}:{line}: {label.id!r} has changed since this label. Run notb label again."
             )
