@@ -6,16 +6,41 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from pyslang import ast, syntax
+from pyslang import SourceManager, ast, syntax
 
-from notb.frontend.syntax import Parsed, edited, span
+from notb.frontend.compiling.printing import expanded
+from notb.frontend.lifetimes import keep
+from notb.source.source import Source
 
 _KIND, _SYMBOL = syntax.SyntaxKind, ast.SymbolKind
 _PROCESSES = (_KIND.AlwaysBlock, _KIND.AlwaysCombBlock, _KIND.AlwaysFFBlock, _KIND.ContinuousAssign)
 
 
+class Parsed:
+    """A text and its tree. The text is ASCII, so that slang's byte offsets index it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text.encode("ascii", "replace").decode()
+        self.manager = SourceManager()
+        self.tree: Any = syntax.SyntaxTree.fromFileInMemory(self.text, self.manager)
+        keep(self.tree, self.manager)
+        modules = (each for each in self.tree.root.members if each.kind == _KIND.ModuleDeclaration)
+        self.units = {module.header.name.valueText: module for module in modules}
+
+
+def span(node: Any) -> tuple[int, int]:
+    return node.sourceRange.start.offset, node.sourceRange.end.offset
+
+
+def edited(text: str, edits: dict[tuple[int, int], str]) -> str:
+    """Replaces spans that do not overlap."""
+    for start, end in sorted(edits, reverse=True):
+        text = text[:start] + edits[start, end] + text[end:]
+    return text
+
+
 def rewrites(text: str, top: str, rng: random.Random) -> Iterator[tuple[str, str]]:
-    parsed = Parsed(text).expanded().only(top)
+    parsed = Parsed(expanded(Source.of(text), top))
     compilation = ast.Compilation()
     compilation.addSyntaxTree(parsed.tree)
     (body,) = (each.body for each in compilation.getRoot().topInstances if each.name == top)

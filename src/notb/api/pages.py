@@ -8,7 +8,7 @@ from notb.render import markdown
 from notb.render.page import Page
 from notb.resolve.answers import Resolution, home_of, read_resolution
 from notb.results import Result
-from notb.source.assembly import Source
+from notb.source.source import Source
 from notb.store.reading import Folder
 from notb.triage.session import Session
 from notb.witness.explain import explain

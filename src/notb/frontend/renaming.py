@@ -1,25 +1,38 @@
 """A design under names of its own, so that it can share a file with a rival that has the same ones."""
 
+import re
 from typing import Any
 
-from pyslang import parsing
+from pyslang import parsing, syntax
 
-from notb.frontend.syntax import Parsed, edited, span
+from notb.frontend.compiling import Compiled, compile_source
+from notb.frontend.compiling.printing import printed, tokens_of
+from notb.frontend.lifetimes import release
+from notb.source.source import Exported, Source
 
 
-def renamed(text: str, top: str, suffix: str) -> tuple[str, set[str]]:
-    """What the top needs, with no macros, and the names that now end in the suffix.
+def renamed(source: Source, top: str, params: dict[str, str], synthesis: bool, suffix: str) -> Exported:
+    """What the top needs, with no macros. A name that is declared at file scope gets the suffix."""
+    release()
+    compiled = compile_source(source, top, params, synthesis)
+    names = _global_names(compiled)
+    text = printed(compiled.parsed, names, suffix)
+    return Exported(text, frozenset(names), _data(compiled, "\n".join([text, *params.values()])))
 
-    Those are the modules, and every name that occurs outside one. A name changes wherever it occurs.
-    """
-    parsed = Parsed(text).expanded().only(top)
-    tokens: list[tuple[str, int]] = []
 
-    def collect(token: Any) -> None:
-        if isinstance(token, parsing.Token) and token.kind == parsing.TokenKind.Identifier:
-            tokens.append((token.valueText, token.range.end.offset))
+def _global_names(compiled: Compiled) -> set[str]:
+    root: Any = compiled.parsed.tree.root
+    names = {symbol.name for unit in compiled.compilation.getCompilationUnits() for symbol in unit}
+    for member in root.members:
+        if isinstance(member, syntax.ModuleDeclarationSyntax):
+            names.add(member.header.name.valueText)
+        elif member.kind == syntax.SyntaxKind.UdpDeclaration:
+            names.add(next(t.valueText for t in tokens_of(member) if t.kind == parsing.TokenKind.Identifier))
+    return names - {""}
 
-    parsed.tree.root.visit(collect)
-    modules = [span(unit) for unit in parsed.units.values()]
-    names = set(parsed.units) | {name for name, at in tokens if not any(a < at <= b for a, b in modules)}
-    return edited(parsed.text, {(at, at): suffix for name, at in tokens if name in names}), names
+
+def _data(compiled: Compiled, text: str) -> dict[str, str]:
+    names = re.findall(r'"([^"\n]+)"', text) if "$readmem" in text else []
+    return {
+        name: data for name in names if (data := compiled.read_data(name, compiled.top.location)) is not None
+    }

@@ -18,7 +18,8 @@ from notb.render.page import Page
 from notb.render.timeline import remarks
 from notb.render.waves import waves_of
 from notb.results import Result
-from notb.source.assembly import Source
+from notb.source.flattening import flatten
+from notb.source.source import Source
 from notb.witness.rivals import is_raw
 from notb.witness.values import number
 
@@ -60,16 +61,17 @@ def _base64(text: str) -> str:
 
 def _highlighted(source: Source, rival: Source | None) -> Markup:
     """Each line has the number that it has in its own file."""
-    text = source.text[:_MOST_CHARACTERS]
+    whole, origins = flatten(source)
+    text = whole[:_MOST_CHARACTERS]
     lines = highlight(text, SystemVerilogLexer(stripnl=False), HtmlFormatter(nowrap=True)).split("\n")
-    own = _own_lines(text, rival.text) if rival else set()
+    own = _own_lines(text, flatten(rival).text) if rival else set()
     rows = [
         f'<i data-n="{line}"{" class=own" * (index in own)}>{html}</i>'
-        for index, ((_, line), html) in enumerate(zip(source.origins, lines, strict=False))
+        for index, ((_, line), html) in enumerate(zip(origins, lines, strict=False))
     ]
     start = len(text) - len(text.lstrip("\n"))
     rows = rows[start : text.rstrip().count("\n") + 1]
-    cut = ["<i>… The rest is too long to show.</i>"] if text != source.text else []
+    cut = ["<i>… The rest is too long to show.</i>"] if text != whole else []
     return Markup(_UNSTYLED.sub(r"\1", "".join(rows + cut)))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from notb.resolve.answers import Resolution
 from notb.results import Comparison, Result
-from notb.source.assembly import Source
+from notb.source.source import Source
 from notb.witness.rivals import Rival
 
 

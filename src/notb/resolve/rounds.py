@@ -16,7 +16,8 @@ from notb.resolve.resolver import Resolver
 from notb.resolve.spec_additions import spec_additions
 from notb.resolve.testbench import regression_testbench
 from notb.results import Comparison, Result
-from notb.source.assembly import Source
+from notb.source.flattening import flatten
+from notb.source.source import Source
 from notb.store.reading import Folder, Pool
 from notb.text import cluster_names
 from notb.triage.analysis import Analysis
@@ -79,7 +80,9 @@ def _save_outcome(
 ) -> list[Path]:
     source = next((entry.source for entry in pool.entries if entry.id == resolution.chosen), None)
     texts = {
-        saved.CHOSEN: _NOTICE + source.text.strip("\n") + "\n" if isinstance(source, Source) else None,
+        saved.CHOSEN: _NOTICE + flatten(source).text.strip("\n") + "\n"
+        if isinstance(source, Source)
+        else None,
         saved.REGRESSION: regression_testbench(answers, pool.outcome.assumptions),
         saved.ADDITIONS: spec_additions(answers),
     }

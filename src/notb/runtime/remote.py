@@ -1,4 +1,4 @@
-"""The front end's modules, for jobs: `Job(remote.elaborate.top_modules, text)`.
+"""The front end's modules, for jobs: `Job(remote.compiling.top_modules, source)`.
 
 slang is slow to load and can crash, so only workers import it. The type checker sees the real modules.
 """
@@ -6,7 +6,7 @@ slang is slow to load and can crash, so only workers import it. The type checker
 import pkgutil
 from typing import TYPE_CHECKING
 
-__all__ = ["elaborate", "renaming"]
+__all__ = ["compiling", "elaborate", "renaming"]
 
 
 class _Function:
@@ -30,7 +30,8 @@ class _Module:
 
 
 if TYPE_CHECKING:
-    from notb.frontend import elaborate, renaming
+    from notb.frontend import compiling, elaborate, renaming
 else:
+    compiling = _Module("notb.frontend.compiling")
     elaborate = _Module("notb.frontend.elaborate")
     renaming = _Module("notb.frontend.renaming")

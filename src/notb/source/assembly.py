@@ -1,56 +1,49 @@
-"""A candidate as one text, with the way back to its files and lines.
+"""A candidate and its project, as one source."""
 
-The front end never opens a file for a candidate. What it may include is pasted in here.
-"""
-
+import posixpath
 import re
-from collections.abc import Sequence
-from pathlib import Path
-
-from msgspec import Struct
 
 from notb.errors import Refusal
-from notb.files import read_text
 from notb.source.candidate import MAX_BYTES, Candidate
+from notb.source.gathering import INCLUDE, without_comments
+from notb.source.project import Project
+from notb.source.source import SINGLE_FILE, Files, Source
 
-_MAX_INCLUDE_DEPTH = 16
-_INCLUDE = re.compile(r'^\s*`include\s+"([^"]+)"')
 _MAX_EXPANDED = 10 * MAX_BYTES
 _DEFINE = re.compile(r"`define[ \t]+(\w+)((?:\\\n|[^\n])*)")
 _USE = re.compile(r"`(\w+)")
 _HEADERS = (".vh", ".svh")
+_DATA = (".mem", ".hex")
 
 
-class Source(Struct):
-    text: str
-    data: dict[str, str]
-    """The files that $readmem may load, by the name that the text gives them."""
-    origins: list[tuple[str, int]]
-
-    def locate(self, line: int | None) -> tuple[str | None, int | None]:
-        return self.origins[min(line, len(self.origins)) - 1] if line else (None, None)
-
-
-def assemble(candidate: Candidate, folders: Sequence[Path] = ()) -> Source:
+def assemble(candidate: Candidate, project: Project | None = None) -> Source:
     if candidate.problem:
         raise Refusal("invalid", candidate.problem)
-    files = candidate.files or {candidate.id: candidate.code}
-    if any("\0" in text for text in files.values()):
+    texts = {_inside(name): text for name, text in candidate.files.items()} or {SINGLE_FILE: candidate.code}
+    _check_texts(texts)
+    own = _arranged(texts) if candidate.files else Files(texts=texts, order=[SINGLE_FILE])
+    return in_project(own, project)
+
+
+def in_project(own: Files, project: Project | None) -> Source:
+    if project is None:
+        return Source(own=own)
+    return Source(own=own, shared=project.files, borrowed=project.lend(own))
+
+
+def _inside(name: str) -> str:
+    """A candidate chooses the names of its files, and none may pass for one of the project's."""
+    return posixpath.normpath("/" + name.replace("\0", "")).lstrip("/") or SINGLE_FILE
+
+
+def _check_texts(texts: dict[str, str]) -> None:
+    if any("\0" in text for text in texts.values()):
         raise Refusal("invalid", "the file holds NUL bytes, as UTF-16 does; save it as UTF-8")
-    if not any(text.strip() for text in files.values()):
+    if not any(text.strip() for text in texts.values()):
         raise Refusal("invalid", "the candidate is empty")
-    paster = _Paster(candidate, folders)
-    included = {
-        Path(found[1]).name for text in files.values() for found in re.finditer(_INCLUDE.pattern, text, re.M)
-    }
-    for name in _in_order(files):
-        if not candidate.files or Path(name).name not in included:
-            paster.paste(f"{candidate.id}/{name}" if candidate.files else name, files[name], 0)
-    text = "\n".join(paster.lines) + "\n"
-    _check_macros(text)
-    names = re.findall(r'"([^"\n]+)"', text) if "$readmem" in text else []
-    data = {name: found for name in names if (found := paster.find(name)) is not None}
-    return Source(text, data, paster.origins)
+    if sum(map(len, texts.values())) > MAX_BYTES:
+        raise Refusal("limit", f"the source is larger than {MAX_BYTES:,} bytes")
+    _check_macros("\n".join(texts.values()))
 
 
 def _check_macros(text: str) -> None:
@@ -64,6 +57,32 @@ def _check_macros(text: str) -> None:
         sizes[name] = size(body)
     if sizes and size(_DEFINE.sub("", text)) > _MAX_EXPANDED:
         raise Refusal("limit", f"its macros expand to more than {_MAX_EXPANDED:,} bytes")
+
+
+def _arranged(texts: dict[str, str]) -> Files:
+    """Files that came with no list. Those that another includes or loads are not compiled themselves."""
+    code = without_comments("\n".join(texts.values()))
+    named = set(INCLUDE.findall(code)) | set(re.findall(r'"([^"\n]+)"', code) if "$readmem" in code else ())
+    used = {posixpath.basename(name) for name in named}
+    order = [
+        name
+        for name in _in_order(texts)
+        if posixpath.basename(name) not in used and not name.lower().endswith(_DATA)
+    ]
+    folders = sorted({"", *map(posixpath.dirname, texts)})
+    return Files(texts=_misplaced(named, texts, folders) | texts, order=order, folders=folders)
+
+
+def _misplaced(names: set[str], texts: dict[str, str], folders: list[str]) -> dict[str, str]:
+    """Models write `include "inc/x.vh" and then call the file x.vh. It is put where they look for it."""
+    by_basename = {posixpath.basename(path): text for path, text in texts.items()}
+    return {
+        posixpath.normpath(name): by_basename[posixpath.basename(name)]
+        for name in sorted(names)
+        if posixpath.basename(name) in by_basename
+        and not posixpath.normpath(name).startswith(("/", "../../"))
+        and not any(posixpath.normpath(posixpath.join(folder, name)) in texts for folder in folders)
+    }
 
 
 def _in_order(files: dict[str, str]) -> list[str]:
@@ -81,42 +100,3 @@ def _in_order(files: dict[str, str]) -> list[str]:
         return not name.lower().endswith(_HEADERS), not packages[name], level, name
 
     return sorted(files, key=rank)
-
-
-class _Paster:
-    def __init__(self, candidate: Candidate, folders: Sequence[Path]) -> None:
-        self._own = {Path(name).name: text for name, text in candidate.files.items()} | candidate.files
-        self._folders = [folder.resolve() for folder in folders]
-        self._size = 0
-        self.lines: list[str] = []
-        self.origins: list[tuple[str, int]] = []
-
-    def find(self, name: str) -> str | None:
-        if own := self._own.get(name) or self._own.get(Path(name).name):
-            return own
-        for folder in self._folders:
-            try:
-                path = (folder / name).resolve()
-                if path.is_relative_to(folder) and path.is_file():
-                    self._check(path.stat().st_size)
-                    return read_text(path)
-            except OSError:  # not a possible file name
-                continue
-        return None
-
-    def _check(self, size: int) -> None:
-        if size > MAX_BYTES:
-            raise Refusal("limit", f"the source is larger than {MAX_BYTES:,} bytes")
-
-    def paste(self, name: str, text: str, depth: int) -> None:
-        self._size += len(text) + 1
-        self._check(self._size)
-        for number, line in enumerate(re.split("\r\n?|\n", text.removeprefix("\ufeff")), 1):
-            found = _INCLUDE.match(line)
-            if found and (inner := self.find(found[1])) is not None:
-                # Past this depth, files include each other: their guards have done their work, or none will.
-                if depth < _MAX_INCLUDE_DEPTH:
-                    self.paste(found[1], inner, depth + 1)
-                line = line[found.end() :]
-            self.lines.append(line)
-            self.origins.append((name, number))

@@ -12,10 +12,13 @@ from notb.files import drop_torn_row, replacing, scan_rows, to_json, write_file
 from notb.options import Options
 from notb.results import Comparison, Result
 from notb.runtime.cache import digest
-from notb.source.assembly import Source, assemble
+from notb.source.assembly import assemble
 from notb.source.candidate import Candidate
+from notb.source.flattening import flatten
 from notb.source.rows import Pools, Sample
-from notb.triage.entries import Entry
+from notb.source.source import Source
+from notb.source.storing import encode_sources
+from notb.triage.entries import Entry, project_of
 
 RESULT, RESULTS, CANDIDATES, SELECTED = "result.json", "results.jsonl", "candidates.jsonl", "selected.sv"
 REPORT = "report.html"
@@ -29,14 +32,6 @@ class _Row(Struct):
     format: Literal[1]
     decision: str
     fingerprint: str = ""
-
-
-class Sources(Struct, kw_only=True):
-    """A pool's candidates with the files from --include folders pasted in, by id."""
-
-    format: Literal[1] = 1
-    task: str
-    sources: dict[str, Source]
 
 
 def _head(path: Path) -> bytes:
@@ -82,7 +77,7 @@ def save_sources(folder: Path, task: str, entries: Sequence[Entry], options: Opt
         return
     path.parent.mkdir(exist_ok=True)
     sources = {entry.id: entry.source for entry in entries if isinstance(entry.source, Source)}
-    write_file(path, msgspec.json.encode(Sources(task=task, sources=sources)))
+    write_file(path, encode_sources(task, sources))
 
 
 def save_comparison(folder: Path, comparison: Comparison, candidates: Sequence[Candidate]) -> None:
@@ -108,7 +103,7 @@ def save_triage(folder: Path, result: Result, candidates: Sequence[Candidate], o
 def design_text(candidate: Candidate, options: Options) -> str:
     """As one file. A reply leaves blank lines where its prose was."""
     if candidate.files:
-        return assemble(candidate, [Path(folder) for folder in options.include]).text
+        return flatten(assemble(candidate, project_of(options))).text
     return candidate.code.lstrip("\n")
 
 

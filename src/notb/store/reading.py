@@ -11,6 +11,7 @@ from notb.files import read_json, read_rows
 from notb.options import Options
 from notb.results import Comparison, Result
 from notb.source.rows import Pools
+from notb.source.storing import read_sources
 from notb.store import folder as store
 from notb.triage.analysis import Analysis
 from notb.triage.entries import Entry, entries_of
@@ -96,6 +97,6 @@ class Folder:
             raise NotbError(f"{self.path / store.CANDIDATES} has no candidates for {task}")
         entries = entries_of(self._pools[task], Options())
         if (path := store.sources_path(self.path, task)).exists():
-            sources = read_json(path, store.Sources).sources
+            sources = read_sources(path)
             entries = [structs.replace(each, source=sources.get(each.id, each.source)) for each in entries]
         return Pool(task, self.outcomes[task], entries)

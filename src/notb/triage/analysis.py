@@ -73,7 +73,7 @@ class Analysis:
         where = ", ".join(f"{name}={value}" for name, value in params.items())
         for id, why in refusals.items():
             self.refused.setdefault(
-                id, Refusal(why.kind, f"{why.reason} (with {where})", why.line) if where else why
+                id, Refusal(why.kind, f"{why.reason} (with {where})", why.line, why.file) if where else why
             )
 
     def _check_parameters(self) -> None:

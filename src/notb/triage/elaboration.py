@@ -10,7 +10,8 @@ from notb.errors import ExclusionKind, Refusal
 from notb.runtime import remote
 from notb.runtime.cache import digest
 from notb.runtime.jobs import Job
-from notb.source.assembly import Source
+from notb.source.flattening import flatten
+from notb.source.source import Source
 from notb.triage.context import Context
 from notb.triage.entries import Entry
 
@@ -19,7 +20,7 @@ T = TypeVar("T")
 
 class _Stored(Struct, Generic[T]):
     value: T | None = None
-    refusal: tuple[ExclusionKind, str, int | None] | None = None
+    refusal: tuple[ExclusionKind, str, int | None, str | None] | None = None
 
 
 def front_end(context: Context, jobs: Sequence[Job[T]], shape: type[T]) -> list[T | Refusal]:
@@ -40,7 +41,9 @@ def front_end(context: Context, jobs: Sequence[Job[T]], shape: type[T]) -> list[
         if refusal is None:
             context.cache.put(key, _Stored(outcome))
         elif refusal is outcome:  # not a limit or a crash, which another run might not meet
-            context.cache.put(key, _Stored(refusal=(refusal.kind, refusal.reason, refusal.line)))
+            context.cache.put(
+                key, _Stored(refusal=(refusal.kind, refusal.reason, refusal.line, refusal.file))
+            )
     return [known[key] for key in keys]
 
 
@@ -51,9 +54,14 @@ def _sources(entries: Sequence[Entry]) -> tuple[dict[str, Source], dict[str, Ref
 
 def possible_tops(context: Context, entries: Sequence[Entry]) -> dict[str, list[str] | Refusal]:
     sources, refused = _sources(entries)
-    jobs = [Job(remote.elaborate.top_modules, source.text) for source in sources.values()]
+    jobs = [Job(remote.compiling.top_modules, source) for source in sources.values()]
     found = front_end(context, jobs, list[str])
     return dict(zip(sources, found, strict=True)) | refused
+
+
+def _data(source: Source) -> dict[str, str]:
+    texts = source.trusted_texts | source.own.texts
+    return {path.rpartition("/")[2]: text for path, text in texts.items()} | texts
 
 
 def elaborate_all(
@@ -62,7 +70,7 @@ def elaborate_all(
     sources, refused = _sources(entries)
     refused |= {id: top for id, top in tops.items() if isinstance(top, Refusal)}
     jobs = {
-        id: Job(remote.elaborate.elaborate, source.text, source.data, top, params)
+        id: Job(remote.elaborate.elaborate, flatten(source).text, _data(source), top, params)
         for id, source in sources.items()
         if isinstance(top := tops[id], str)
     }

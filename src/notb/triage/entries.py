@@ -11,8 +11,11 @@ from notb.errors import NotbError, Refusal
 from notb.options import Options
 from notb.results import Exclusion
 from notb.runtime.cache import digest
-from notb.source.assembly import Source, assemble
+from notb.source.assembly import assemble
 from notb.source.candidate import MAX_CANDIDATES, Candidate
+from notb.source.flattening import flatten
+from notb.source.project import Project, read_project
+from notb.source.source import SINGLE_FILE, Source
 from notb.triage.rules import rule_name, rule_of
 
 
@@ -22,8 +25,23 @@ class Entry(Struct):
     source: Source | Refusal
 
     def exclusion(self, refusal: Refusal) -> Exclusion:
-        file, line = self.source.locate(refusal.line) if isinstance(self.source, Source) else (None, None)
-        return Exclusion(id=self.id, kind=refusal.kind, reason=refusal.reason, file=file, line=line)
+        file, line = refusal.file, refusal.line
+        if file is None and line and isinstance(self.source, Source):
+            origins = flatten(self.source).origins
+            file, line = origins[min(line, len(origins)) - 1]
+        shown = self.file_name(file) if file else None
+        return Exclusion(id=self.id, kind=refusal.kind, reason=refusal.reason, file=shown, line=line)
+
+    def file_name(self, path: str) -> str:
+        """What the user calls one of the source's files."""
+        if not isinstance(self.source, Source) or path not in self.source.own.texts:
+            return path
+        return self.id if path == SINGLE_FILE else f"{self.id}/{path}"
+
+
+def project_of(options: Options) -> Project:
+    strings = [value for values in options.params.values() for value in values]
+    return read_project(include=[Path(folder) for folder in options.include], strings=strings)
 
 
 def _check_families(families: set[str]) -> None:
@@ -43,14 +61,11 @@ def entries_of(candidates: Sequence[Candidate], options: Options) -> list[Entry]
         if count > 1:
             raise NotbError(f"{count} candidates have the id {id!r}")
     _check_families({candidate.family for candidate in candidates})
-    folders = [Path(folder) for folder in options.include]
-    for folder in folders:
-        if not folder.is_dir():
-            raise NotbError(f"there is no --include folder {folder}")
+    project = project_of(options)
     entries = []
     for candidate in sorted(candidates, key=lambda candidate: candidate.id):
         try:
-            entries.append(Entry(candidate.id, candidate.family, assemble(candidate, folders)))
+            entries.append(Entry(candidate.id, candidate.family, assemble(candidate, project)))
         except Refusal as refusal:
             entries.append(Entry(candidate.id, candidate.family, refusal))
     return entries

@@ -6,7 +6,7 @@ from notb.errors import Refusal
 from notb.files import write_file
 from notb.runtime import remote
 from notb.runtime.jobs import Failure, Job
-from notb.source.assembly import Source
+from notb.source.source import Source
 from notb.triage.analysis import Analysis
 from notb.triage.elaboration import possible_tops
 from notb.witness.explain import configuration_of
@@ -23,7 +23,10 @@ def files_of(analysis: Analysis, rival: Rival) -> dict[str, str]:
     if witness is None:
         return {}
     files = {f"{rival.stem}.vcd": vcd_of(witness, rival.names)}
-    a, b = (_instance(analysis, id, label, rival.stem, files) for id, label in zip(ids, "ab", strict=True))
+    a, b = (
+        _instance(analysis, id, label, witness.parameters, rival.stem, files)
+        for id, label in zip(ids, "ab", strict=True)
+    )
     if a and b:
         clocks = [
             pin.port for pin in configuration_of(analysis, witness.parameters).environment(ids[0]).clocks
@@ -33,21 +36,23 @@ def files_of(analysis: Analysis, rival: Rival) -> dict[str, str]:
     return files
 
 
-def _instance(analysis: Analysis, id: str, label: str, stem: str, files: dict[str, str]) -> Instance | None:
+def _instance(
+    analysis: Analysis, id: str, label: str, params: dict[str, str], stem: str, files: dict[str, str]
+) -> Instance | None:
     context = analysis.context
     entry = next(entry for entry in analysis.entries if entry.id == id)
     tops = [analysis.top] if analysis.top else possible_tops(context, [entry])[id]
     if not isinstance(entry.source, Source) or not isinstance(tops, list):
         return None
-    job = Job(remote.renaming.renamed, entry.source.text, tops[0], f"_{label}")
+    job = Job(remote.renaming.renamed, entry.source, tops[0], params, False, f"_{label}")
     (outcome,) = context.workers.map([job.within(context.options.elaboration_timeout)])
     if isinstance(outcome, Refusal | Failure):
         return None
-    text, names = outcome
-    for index, (name, data) in enumerate(entry.source.data.items()):
+    text = outcome.text
+    for index, (name, data) in enumerate(outcome.data.items()):
         ours = f"{stem}_{label}{index}.mem"
         files[ours], text = data, text.replace(f'"{name}"', f'"{ours}"')
-    return Instance(label, tops[0], text, frozenset(names))
+    return Instance(label, tops[0], text, outcome.renamed)
 
 
 def save_witnesses(folder: Path, analysis: Analysis, rivals: list[Rival]) -> None:

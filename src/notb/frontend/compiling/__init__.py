@@ -1,0 +1,127 @@
+"""From a source to slang's elaborated tree, or a refusal."""
+
+import posixpath
+import re
+from typing import Any
+
+import pyslang
+from pyslang import ast
+
+from notb.errors import Refusal
+from notb.frontend.compiling.diagnostics import check, errors_among
+from notb.frontend.compiling.linking import Linker
+from notb.frontend.compiling.parsing import Parsed, mount_point, no_file_access, search_folders
+from notb.frontend.compiling.pragmas import first_hidden_line
+from notb.frontend.lifetimes import keep, release
+from notb.source.source import Source
+
+_FLAGS = ast.CompilationFlags
+_STRICT = _FLAGS.AllowTopLevelIfacePorts
+_LENIENT = (
+    _STRICT
+    | _FLAGS.AllowUseBeforeDeclare
+    | _FLAGS.RelaxEnumConversions
+    | _FLAGS.RelaxStringConversions
+    | _FLAGS.AllowHierarchicalConst
+    | _FLAGS.AllowBareValParamAssignment
+    | _FLAGS.AllowMergingAnsiPorts
+)
+"""What commercial tools let pass, and so what trusted code relies on."""
+
+
+class Compiled:
+    """A design with no errors. Keep it for as long as any of its nodes is in use."""
+
+    def __init__(self, source: Source, parsed: Parsed, compilation: Any) -> None:
+        self._source, self.parsed, self.compilation = source, parsed, compilation
+        (self.top,) = compilation.getRoot().topInstances
+
+    def place(self, location: Any) -> tuple[str | None, int | None]:
+        """The file and line. For a macro, where it is used. None for a value from the command line."""
+        return self.parsed.place(location)
+
+    def is_shared(self, location: Any) -> bool:
+        """Whether it lies in the project's trusted sources."""
+        return self.parsed.is_trusted(location)
+
+    def text_at(self, source_range: Any) -> str:
+        """As it is written, with its comments. A macro's use stands for what it expands to."""
+        manager, end = self.parsed.manager, source_range.end
+        while manager.isMacroLoc(end):
+            end = manager.getExpansionRange(end).end
+        (file, start), (last_file, stop) = self.parsed.find(source_range.start), self.parsed.find(end)
+        if file is None:
+            return ""
+        return file.text.encode()[start : stop if last_file is file else None].decode(errors="replace")
+
+    def read_data(self, name: str, location: Any) -> str | None:
+        """The file that a $readmem at this location loads, if the source has it."""
+        files, (caller, _) = self.parsed.files, self.parsed.find(location)
+        beside = [posixpath.dirname(mount_point(caller.path, caller.trusted))] if caller else []
+        for folder in [*beside, mount_point("", trusted=False), *search_folders(self._source)]:
+            if file := files.get(posixpath.normpath(posixpath.join(folder, name))):
+                return file.text
+        ending = "/" + posixpath.normpath(name)  # as for a simulator that runs in the file list's folder
+        matches = [file.text for path, file in files.items() if path.endswith(ending)]
+        return matches[0] if len(matches) == 1 else None
+
+
+def compile_source(source: Source, top: str, params: dict[str, str], synthesis: bool) -> Compiled:
+    """With `synthesis`, SYNTHESIS is defined and translate_off regions are skipped, as in shared sources."""
+    packages = [name for value in params.values() for name in re.findall(r"(\w+)\s*::", value)]
+    parsed = Linker(source, synthesis).link(top, packages)
+    compilation, diagnostics = _elaborate(parsed, top, params, _STRICT)
+    errors = errors_among(parsed, diagnostics)
+    if errors and (synthesis or all(parsed.is_trusted(error.location) for error in errors)):
+        compilation, diagnostics = _elaborate(parsed, top, params, _LENIENT)
+    check(parsed, diagnostics)
+    compiled = Compiled(source, parsed, compilation)
+    _check_parameters(compiled, params)
+    _check_unconnected_drive(compiled)
+    return compiled
+
+
+def hidden_from_synthesis(source: Source) -> tuple[str, int] | None:
+    """Where the candidate's own files first use SYNTHESIS or translate_off."""
+    for path, text in source.own.texts.items():
+        if line := first_hidden_line(text):
+            return path, line
+    return None
+
+
+def top_modules(source: Source, synthesis: bool = False) -> list[str]:
+    """The candidate's modules that could be the top."""
+    release()
+    return Linker(source, synthesis).roots()
+
+
+def _elaborate(parsed: Parsed, top: str, params: dict[str, str], flags: Any) -> tuple[Any, list[Any]]:
+    options = ast.CompilationOptions()
+    options.flags = flags
+    options.topModules = {top}
+    options.paramOverrides = [f"{name}={value}" for name, value in params.items()]
+    options.defaultTimeScale = pyslang.TimeScale.fromString("1ns/1ns")
+    compilation = ast.Compilation(pyslang.Bag([options]))
+    keep(compilation)
+    compilation.addSyntaxTree(parsed.tree)
+    with no_file_access():
+        diagnostics = compilation.getAllDiagnostics()
+    return compilation, list(diagnostics)
+
+
+def _check_parameters(compiled: Compiled, params: dict[str, str]) -> None:
+    settable = {
+        parameter.name
+        for parameter in compiled.top.body.parameters
+        if not parameter.isLocalParam and parameter.kind == ast.SymbolKind.Parameter
+    }
+    for name in sorted(params.keys() - settable):
+        file, line = compiled.place(compiled.top.location)
+        raise Refusal("unsupported", f"it has no parameter {name} to set", line, file)
+
+
+def _check_unconnected_drive(compiled: Compiled) -> None:
+    for definition in compiled.compilation.getDefinitions():
+        if isinstance(definition, ast.DefinitionSymbol) and definition.unconnectedDrive.value:
+            file, line = compiled.place(definition.location)
+            raise Refusal("unsupported", "`unconnected_drive is not modelled", line, file)

@@ -1,0 +1,95 @@
+"""A linked design as text again, with its macros expanded and its headers in place."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import zip_longest
+from typing import Any
+
+from pyslang import parsing, syntax
+
+from notb.frontend.compiling.linking import Linker
+from notb.frontend.compiling.parsing import Parsed
+from notb.frontend.compiling.units import uses_of
+from notb.source.source import Source
+
+_SYNTAX, _TRIVIA = syntax.SyntaxKind, parsing.TriviaKind
+_KEPT = (
+    _SYNTAX.DefaultNetTypeDirective,
+    _SYNTAX.BeginKeywordsDirective,
+    _SYNTAX.EndKeywordsDirective,
+    _SYNTAX.ResetAllDirective,
+)
+_COPIED = (_TRIVIA.Whitespace, _TRIVIA.BlockComment)
+_WORD = re.compile(r"[\w'?]")
+
+
+def expanded(source: Source, top: str) -> str:
+    """What the top needs, as one text with no macros."""
+    return printed(Linker(source, synthesis=False).link(top))
+
+
+def tokens_of(node: Any) -> list[Any]:
+    found: list[Any] = []
+    node.visit(lambda item: found.append(item) if isinstance(item, parsing.Token) else None)
+    return found
+
+
+def printed(parsed: Parsed, renamed: Collection[str] = (), suffix: str = "") -> str:
+    """Wherever one of the `renamed` names occurs, it gets the suffix."""
+    pieces = [""]
+    for member in _packages_first(parsed):
+        for token in tokens_of(member):
+            pieces += _space_before(parsed, token, pieces[-1])
+            is_name = token.kind == parsing.TokenKind.Identifier
+            text = token.rawText + (suffix if is_name and token.valueText in renamed else "")
+            pieces.append(text + " " if text.startswith("\\") else text)
+        pieces.append("\n")
+    return "\n".join(line.rstrip() for line in "".join(pieces).split("\n"))
+
+
+def _packages_first(parsed: Parsed) -> list[Any]:
+    """slang finds a package that comes after its use, and simulators do not."""
+    root: Any = parsed.tree.root
+    members = list(root.members)
+    waiting = {
+        each.header.name.valueText: each for each in members if each.kind == _SYNTAX.PackageDeclaration
+    }
+    ordered = []
+
+    def add(member: Any) -> None:
+        if (
+            member.kind == _SYNTAX.PackageDeclaration
+            and waiting.pop(member.header.name.valueText, None) is None
+        ):
+            return
+        for space, name in sorted(uses_of(member)) if waiting else ():
+            if space == "package" and name in waiting:
+                add(waiting[name])
+        ordered.append(member)
+
+    for member in members:
+        add(member)
+    return ordered
+
+
+def _space_before(parsed: Parsed, token: Any, previous: str) -> Iterator[str]:
+    trivia = token.trivia
+    for item, following in zip_longest(trivia, trivia[1:]):
+        ends_line = following is not None and following.kind == _TRIVIA.EndOfLine
+        if item.kind == _TRIVIA.Directive:
+            yield _directive(item.syntax())
+        elif item.kind == _TRIVIA.EndOfLine:
+            yield "\n"
+        elif item.kind in _COPIED or (item.kind == _TRIVIA.LineComment and ends_line):
+            yield item.getRawText()
+    if not trivia and parsed.manager.isMacroLoc(token.location):
+        # The parts of a number are tokens of their own, and must stay together.
+        yield "" if _WORD.match(previous[-1:]) and _WORD.match(token.rawText) else " "
+
+
+def _directive(directive: Any) -> str:
+    """It also holds the line break before it."""
+    if directive.kind in _KEPT:
+        return "\n" + " ".join(word.rawText for word in directive if word) + "\n"
+    starts_line = any(item.kind == _TRIVIA.EndOfLine for item in directive.getFirstToken().trivia)
+    return "\n" if starts_line else " "

@@ -1,0 +1,119 @@
+"""The modules, interfaces and packages of a parsed text, and which of them use which."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple
+
+from pyslang import syntax
+
+from notb.frontend.compiling.parsing import File, Parsed
+from notb.frontend.compiling.pragmas import Span
+
+Kind = Literal["module", "interface", "package", "bind", "other"]
+Name = tuple[Literal["definition", "package"], str]
+"""Packages have a name space of their own."""
+
+_SYNTAX = syntax.SyntaxKind
+_KINDS: dict[Any, Kind] = {
+    _SYNTAX.ModuleDeclaration: "module",
+    _SYNTAX.ProgramDeclaration: "module",
+    _SYNTAX.InterfaceDeclaration: "interface",
+    _SYNTAX.PackageDeclaration: "package",
+    _SYNTAX.BindDirective: "bind",
+}
+
+
+class Unit(NamedTuple):
+    """Anything at file scope. It holds none of slang's memory."""
+
+    kind: Kind
+    name: str
+    """For a bind, the module in which its target lies."""
+    uses: frozenset[Name]
+    has_ports: bool
+    path: str
+    line: int
+    trusted: bool
+    span: Span | None
+    """In bytes. None if a macro or an `include holds one of its ends."""
+
+    @property
+    def key(self) -> Name:
+        return ("package" if self.kind == "package" else "definition", self.name)
+
+    @property
+    def is_declaration(self) -> bool:
+        return self.kind not in ("bind", "other")
+
+
+def units_of(parsed: Parsed) -> Iterator[Unit]:
+    root: Any = parsed.tree.root
+    for member in root.members:
+        kind = _KINDS.get(member.kind, "other")
+        name = _name_token(member, kind)
+        file, offset = parsed.find(name.location)
+        if file is not None and member.kind != _SYNTAX.EmptyMember:
+            yield Unit(
+                kind=kind,
+                name=name.valueText,
+                uses=uses_of(member),
+                has_ports=kind == "module" and _has_ports(member.header.ports),
+                path=file.path,
+                line=file.line_at(offset),
+                trusted=file.trusted,
+                span=_span(parsed, member, file),
+            )
+
+
+def reachable(roots: Iterable[Name], units: Iterable[Unit]) -> set[Name]:
+    """The roots and all that they use. A bind counts as part of the module that it binds into."""
+    uses: dict[Name, set[Name]] = {}
+    for unit in units:
+        if unit.kind != "other":
+            uses.setdefault(unit.key, set()).update(unit.uses)
+    reached = set(roots)
+    waiting = list(reached)
+    while waiting:
+        fresh = uses.get(waiting.pop(), set()) - reached
+        reached |= fresh
+        waiting += fresh
+    return reached
+
+
+def _name_token(member: Any, kind: Kind) -> Any:
+    if kind == "bind":
+        return member.target.getFirstToken()
+    return member.getFirstToken() if kind == "other" else member.header.name
+
+
+def _has_ports(ports: Any) -> bool:
+    return ports is not None and (ports.kind == _SYNTAX.WildcardPortList or len(ports.ports) > 0)
+
+
+def _span(parsed: Parsed, member: Any, file: File) -> Span | None:
+    start, end = member.sourceRange.start, member.sourceRange.end
+    in_one_file = start.buffer == end.buffer and parsed.manager.isFileLoc(start)
+    return (start.offset, end.offset) if in_one_file and parsed.find(start)[0] is file else None
+
+
+def uses_of(member: Any) -> frozenset[Name]:
+    names: set[Name] = set()
+
+    def definition(token: Any) -> None:
+        names.add(("definition", token.valueText))
+
+    def scoped(node: Any) -> None:
+        if node.separator.rawText == "::":
+            names.add(("package", node.getFirstToken().valueText))
+
+    member.visit(
+        lookup_table={
+            _SYNTAX.HierarchyInstantiation: lambda node: definition(node.type),
+            _SYNTAX.PrimitiveInstantiation: lambda node: definition(node.type),
+            _SYNTAX.InterfacePortHeader: lambda node: definition(node.nameOrKeyword),
+            _SYNTAX.NamedType: lambda node: definition(node.getFirstToken()),  # an interface port, perhaps
+            _SYNTAX.VirtualInterfaceType: lambda node: definition(node.name),
+            _SYNTAX.PackageImportItem: lambda node: names.add(("package", node.package.valueText)),
+            _SYNTAX.ScopedName: scoped,
+        }
+    )
+    return frozenset(names)

@@ -1,0 +1,38 @@
+"""The one place where a project's files are read, so that a git revision can stand in for the disk."""
+
+import os
+from pathlib import Path
+
+from notb.errors import Refusal
+from notb.files import decode
+
+MAX_PROJECT_BYTES = 100_000_000
+
+
+def absolute(path: Path) -> Path:
+    """With no `..`, and with its links left as they are."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+class Disk:
+    def is_file(self, path: Path) -> bool:
+        return os.path.isfile(path)  # noqa: PTH113  (Path.is_file fails on a name that is too long)
+
+    def is_folder(self, path: Path) -> bool:
+        return path.is_dir()
+
+    def names(self, folder: Path) -> list[str]:
+        return sorted(path.name for path in folder.iterdir())
+
+    def real_path(self, path: Path) -> Path:
+        return Path(os.path.realpath(path))
+
+    def read_bytes(self, path: Path) -> bytes:
+        with path.open("rb") as file:
+            return file.read(MAX_PROJECT_BYTES + 1)
+
+    def read(self, path: Path) -> str:
+        data = self.read_bytes(path)
+        if len(data) > MAX_PROJECT_BYTES:
+            raise Refusal("limit", f"{path.name} is larger than {MAX_PROJECT_BYTES:,} bytes")
+        return decode(data)
