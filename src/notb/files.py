@@ -79,7 +79,11 @@ def _check_first_row(line: bytes, place: str) -> None:
     text = decode(line).strip()
     if text.startswith("["):
         raise NotbError(f"{place}: this is a JSON list. Write one object a line, as `jq -c '.[]'` does.")
-    if text.startswith("{") and text.endswith(("{", "[", ",")):
+    if not text.startswith("{") and "\0" not in text:
+        raise NotbError(f"{place}: each line must be a JSON object, and this one starts with {text[:20]!r}")
+    if "}\r{" in text:
+        raise NotbError(f"{place}: the lines end in CR alone. Save the file with LF or CRLF.")
+    if text.endswith(("{", "[", ",")) and not text.endswith("},"):
         raise NotbError(f"{place}: this object spans lines. Write one object a line, as `jq -c .` does.")
 
 

@@ -1,6 +1,7 @@
 """The HTML report in a real browser, and the Markdown summary."""
 
 import base64
+import io
 import json
 import os
 import shutil
@@ -9,8 +10,11 @@ import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
+from rich.console import Console
 
+from notb import Candidate, Options, triage
 from notb.cli._main import cli
+from notb.render.terminal.outcomes import show_outcome
 
 MARKUP = "<img/src=x/onerror=document.title=1>|`@team`[a](b)"
 LONG = """module m(input clk, rst, input [255:0] a, output [255:0] y);
@@ -121,6 +125,28 @@ def test_markdown_keeps_text_as_text(batch):
     assert MARKUP in [token.content for token in inline if token.type == "code_inline"]
     assert not [token for token in inline if token.type == "text" and "@" in token.content]
     assert "html_block" not in {token.type for token in tokens}
+
+
+def test_names_and_comments_bring_no_control_codes_to_a_report_or_the_terminal(notb, tmp_path):
+    odd, visible = "a\x1b[2J\u202e\x9b\nACCEPT", r"a\x1b[2J\u202e\x9b\nACCEPT"
+    design = "module m(input a, output y); assign y = {}; endmodule // \u202e\x1b\u2066"
+    codes = {odd: design.format("a"), "b": design.format("!a"), f"{odd} 2": "module"}
+    pool = [Candidate(id=id, family=id.removesuffix(" 2"), code=code) for id, code in codes.items()]
+    result = triage(pool, Options(jobs=1), task=odd, out=tmp_path / "out", warnings=[odd])
+    terminal = Console(width=200, record=True, file=io.StringIO())
+    show_outcome(terminal, result)
+    run("report", tmp_path / "out")
+    texts = [
+        terminal.export_text(),
+        (tmp_path / "out/report.html").read_text(encoding="utf-8"),
+        run("report", tmp_path / "out", "--markdown"),
+        notb("resolve", tmp_path / "out").stdout,
+        notb("report", tmp_path / odd).stderr,
+    ]
+    for text in texts:
+        assert text.replace("\n", "").isprintable()
+        assert "\nACCEPT" not in text
+        assert visible in text
 
 
 def test_a_page_says_when_the_stored_designs_have_changed(batch, tmp_path):

@@ -75,8 +75,10 @@ def test_a_row_with_its_code_under_another_name_is_refused(read):
         (json.dumps([row(code=GATE)]).encode(), "this is a JSON list"),
         (gzip.compress(json.dumps(row(code=GATE)).encode(), mtime=0), "the file is compressed (gzip)"),
         (json.dumps(row(code=GATE)).encode("utf-16"), "holds NUL bytes"),
+        (b"```json\n{}\n```", "each line must be a JSON object, and this one starts with '```json'"),
+        (b'{"task": "t"}\r{"task": "u"}\r', "the lines end in CR alone"),
     ],
-    ids=["pretty", "pretty list", "list", "gzip", "utf-16"],
+    ids=["pretty", "pretty list", "list", "gzip", "utf-16", "fenced", "cr"],
 )
 def test_a_file_that_is_no_jsonl_is_named_as_what_it_is(notb, tmp_path, content, cause):
     (tmp_path / "samples").write_bytes(content)

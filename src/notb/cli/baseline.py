@@ -69,7 +69,7 @@ def judge(
     from notb.evaluate.baselines.judge import JUDGEMENTS, judge
     from notb.evaluate.samples import read_pools, specs_of
 
-    pools = read_pools(samples, top)
+    pools = read_pools(samples, top, as_written=True)  # saved replies are found by their exact prompts
     settings, judges = _models(models, config, max_cost)
     with shared.progress("Judging") as advance:
         rows = judge(pools, specs_of(pools, tasks, top), judges, out, settings, advance)

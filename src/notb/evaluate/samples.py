@@ -10,7 +10,7 @@ from notb.source.folder import read_folder
 from notb.source.rows import Pools
 
 
-def read_pools(path: Path, top: str | None = None) -> dict[str, list[Candidate]]:
+def read_pools(path: Path, top: str | None = None, *, as_written: bool = False) -> dict[str, list[Candidate]]:
     """By task, from a samples file, an output folder that holds one, or a folder as `triage` takes it."""
     stored = [path, path / "candidates.jsonl", path / "samples.jsonl"]
     if not (file := next((file for file in stored if file.is_file() or file.is_fifo()), None)):
@@ -18,6 +18,8 @@ def read_pools(path: Path, top: str | None = None) -> dict[str, list[Candidate]]
     pools = Pools(file)
     if not pools:
         raise NotbError(f"{file} holds no sample")
+    if as_written:
+        return {task: [sample.as_written() for sample in pools.samples(task)] for task in pools}
     return {task: pools[task] for task in pools}
 
 
@@ -25,7 +27,8 @@ def specs_of(pools: Collection[str], path: Path, top: str | None = None) -> dict
     """From a tasks.jsonl, or from the text of one specification. A Spec has no reference or testbench."""
     specs = {spec.task: spec for spec in read_specs(path, top)}
     if not is_task_list(path):
-        return dict.fromkeys([only_task(pools, "one specification")], *specs.values())
+        (spec,) = specs.values()
+        return {only_task(pools, "one specification"): spec}
     if missing := [task for task in pools if task not in specs]:
         raise NotbError(f"{path} has no task {missing[0]!r}, but the samples do")
     return {task: specs[task] for task in pools}
@@ -39,7 +42,7 @@ def only_task(pools: Collection[str], given: str) -> str:
     return next(iter(pools))
 
 
-def shown(spec: Spec) -> str:
+def specification_text(spec: Spec) -> str:
     """All that a baseline's model is told of a task."""
     parts = [spec.prompt.strip(), spec.interface, f"The top module is {spec.top}." if spec.top else ""]
     parts += [f"The file {name}:\n{text}" for name, text in spec.context.items()]

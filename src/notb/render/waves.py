@@ -1,4 +1,7 @@
-"""A witness as waveforms. Each signal is a picture of its own that holds only numbers, and no name."""
+"""A witness as waveforms.
+
+Each signal is an SVG picture of its own. Names stay in the template, where they are escaped.
+"""
 
 import functools
 import re
@@ -13,15 +16,19 @@ from notb.render.timeline import Gap, timeline
 from notb.results import Step, Witness
 from notb.witness.values import number
 
-_MOST_STEPS, _LONGEST_LABEL = 96, 13
-_UNIT = 36
-"""Schemdraw's points for one step. We take them as pixels."""
+_MOST_STEPS = 96
+_LONGEST_LABEL = 13
+_POINTS_PER_STEP = 36
+"""Schemdraw's default width of a step. Its points are drawn as pixels."""
 _PIXELS_PER_CHARACTER = 7.4
-_ROOM = 720
-"""Pixels, over which a short trace spreads."""
+_PAGE_WIDTH = 720
+"""Pixels. A short trace is stretched to this width, and a longer one scrolls."""
+_NARROWEST_STEP, _WIDEST_STEP, _LABEL_PADDING = 28, 120, 14
 
 
-class Lane(NamedTuple):
+class WaveRow(NamedTuple):
+    """One signal."""
+
     name: str
     side: str
     """Whose output it is. Empty for an input."""
@@ -32,7 +39,7 @@ class Lane(NamedTuple):
     """The last value of a bus, in a trace so long that its label may be out of sight."""
 
 
-class Span(NamedTuple):
+class CycleHeading(NamedTuple):
     label: str
     columns: int
     compared: bool
@@ -40,9 +47,9 @@ class Span(NamedTuple):
 
 class Waves(NamedTuple):
     step: int
-    """Pixels."""
-    cycles: list[Span]
-    lanes: list[Lane]
+    """The width of a column, in pixels."""
+    cycles: list[CycleHeading]
+    rows: list[WaveRow]
     first: int
     """The column of the first difference."""
     shortened: bool
@@ -61,14 +68,15 @@ def waves_of(witness: Witness, names: tuple[str, str]) -> Waves:
     steps = [column if isinstance(column, Step) else None for column in columns]
     signals = list(_signals(witness, names, steps))
     longest = max(len(number(value)) for signal in signals for value in signal.values if value)
-    for_labels = round(min(longest, _LONGEST_LABEL) * _PIXELS_PER_CHARACTER) + 14
-    width = max(for_labels, min(120, max(28, _ROOM // len(steps))))
-    lanes = [
-        Lane(name, side, _picture(values, width), marks, _last(values, width))
+    for_labels = round(min(longest, _LONGEST_LABEL) * _PIXELS_PER_CHARACTER) + _LABEL_PADDING
+    stretched = min(_WIDEST_STEP, _PAGE_WIDTH // len(steps))
+    width = max(for_labels, stretched, _NARROWEST_STEP)
+    rows = [
+        WaveRow(name, side, _picture(values, width), marks, _last_label(values, width))
         for name, side, values, marks in signals
     ]
     first = next(index for index, step in enumerate(steps) if step and step.apart)
-    return Waves(width, _cycles(columns), lanes, first, longest > _LONGEST_LABEL)
+    return Waves(width, _cycles(columns), rows, first, longest > _LONGEST_LABEL)
 
 
 def _signals(witness: Witness, names: tuple[str, str], steps: list[Step | None]) -> Iterator[_Signal]:
@@ -76,17 +84,20 @@ def _signals(witness: Witness, names: tuple[str, str], steps: list[Step | None])
     for name in witness.steps[0].inputs:
         yield _Signal(name, "", tuple(step.inputs[name] if step else None for step in steps), [])
     differing = {name for step in witness.steps for name in step.apart}
-    for name in sorted(
-        witness.steps[0].outputs, key=lambda name: (name == witness.output, name in differing)
-    ):
+    outputs = sorted(witness.steps[0].outputs, key=lambda name: (name == witness.output, name in differing))
+    for name in outputs:
         marks = [index for index, step in enumerate(steps) if step and name in step.apart]
-        both = [tuple(step.outputs[name][side] if step else None for step in steps) for side in (0, 1)]
-        for side, values in zip(["both"] if both[0] == both[1] else names, both, strict=False):
-            yield _Signal(name, side, values, marks)
+        left = tuple(step.outputs[name][0] if step else None for step in steps)
+        right = tuple(step.outputs[name][1] if step else None for step in steps)
+        if left == right:
+            yield _Signal(name, "both", left, marks)
+        else:
+            yield _Signal(name, names[0], left, marks)
+            yield _Signal(name, names[1], right, marks)
 
 
 def _columns(witness: Witness) -> list[Step | Gap]:
-    """Both phases of the clock, with the gaps of the table."""
+    """The rows of the timeline. With a regular clock, each becomes two columns: clock low, and high."""
     if not witness.regular_clock:
         return timeline(witness.steps, None, _MOST_STEPS).rows
     columns: list[Step | Gap] = []
@@ -95,18 +106,20 @@ def _columns(witness: Witness) -> list[Step | Gap]:
     return columns
 
 
-def _cycles(columns: list[Step | Gap]) -> list[Span]:
-    spans: list[Span] = []
+def _cycles(columns: list[Step | Gap]) -> list[CycleHeading]:
+    headings: list[CycleHeading] = []
     for column in columns:
         label, compared = ("…", True) if isinstance(column, Gap) else (str(column.cycle), column.compared)
-        count = spans.pop().columns if spans and spans[-1].label == label else 0
-        spans.append(Span(label, count + 1, compared))
-    return spans
+        if headings and headings[-1].label == label:
+            headings[-1] = CycleHeading(label, headings[-1].columns + 1, compared)
+        else:
+            headings.append(CycleHeading(label, 1, compared))
+    return headings
 
 
-def _last(values: tuple[str | None, ...], width: int) -> str:
+def _last_label(values: tuple[str | None, ...], width: int) -> str:
     last = values[-1]
-    return _label(last) if last and len(last) > 1 and len(values) * width > _ROOM else ""
+    return _label(last) if last and len(last) > 1 and len(values) * width > _PAGE_WIDTH else ""
 
 
 def _label(digits: str) -> str:
@@ -116,11 +129,11 @@ def _label(digits: str) -> str:
 
 @functools.lru_cache(1024)
 def _picture(values: tuple[str | None, ...], width: int) -> Markup:
-    """None is a gap."""
+    """Draws the values through WaveJSON, where `.` holds, `=` is a labelled bus and `|` a gap, here None."""
     wave, labels, before = "", [], None
     for value in values:
         if value is None:
-            wave = wave[:-1] + ".|" if wave[-1] == "|" else wave + "|"  # one mark, clear of the label
+            wave = wave[:-1] + ".|" if wave[-1] == "|" else wave + "|"  # one mark for a gap of two columns
         elif value == before:
             wave += "."
         elif len(value) == 1 or number(value) in ("x", "z"):
@@ -130,7 +143,7 @@ def _picture(values: tuple[str | None, ...], width: int) -> Markup:
             labels.append(_label(value))
         before = value or before
     drawing = Drawing(canvas="svg", show=False)
-    diagram = {"signal": [{"wave": wave, "data": labels}], "config": {"hscale": width / _UNIT}}
+    diagram = {"signal": [{"wave": wave, "data": labels}], "config": {"hscale": width / _POINTS_PER_STEP}}
     drawing.add(TimingDiagram(diagram, grid=False, risetime=0.1, datafontsize=12))
     return _bare(drawing.get_imagedata("svg").decode(), width * len(values))
 

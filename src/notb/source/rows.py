@@ -152,9 +152,12 @@ class Pools:
         return task in self._offsets
 
     def __getitem__(self, task: str) -> list[Candidate]:
+        return [sample.candidate() for sample in self.samples(task)]
+
+    def samples(self, task: str) -> list[Sample]:
         pool = []
         with self._path.open("rb") as file:
             for offset in self._offsets[task].values():
                 file.seek(offset)
-                pool.append(parse(decode(file.readline()), Sample, str(self._path)).candidate())
+                pool.append(parse(decode(file.readline()), Sample, str(self._path)))
         return pool

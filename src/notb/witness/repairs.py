@@ -1,7 +1,10 @@
-"""Changes of one kind to a design. If one makes it equivalent to its rival, nothing else differs."""
+"""Trial changes to a design, such as another reset style or clock edge, for the diagnosis.
+
+If one of them makes the design equivalent to its rival, then that is all that differs.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec import structs
@@ -23,43 +26,53 @@ class Repair(NamedTuple):
 
 
 def repairs(own: Side, rival: Side, environment: Environment) -> Iterator[Repair]:
-    """Registers keep their numbers, and the design's graph only grows."""
+    """Each leaves `own` usable: it only adds nodes to the graph that they share."""
     for kind in (_reset_style, _reset_polarity, _reset_value, _clock_edge, _power_up):
         yield from kind(own, rival, environment)
 
 
-def _with(design: Netlist, changed: dict[int, Register]) -> Netlist:
+def _with_registers(design: Netlist, changed: dict[int, Register]) -> Netlist:
     return structs.replace(design, registers=[changed.get(each.q, each) for each in design.registers])
 
 
 def _clocked(design: Netlist, environment: Environment) -> list[Register]:
+    """The registers on either edge of a clock input. The lowest bit of a literal inverts it."""
     clocks = {design.inputs[clock.port][clock.bit] for clock in environment.clocks}
-    return [register for register in design.registers if register.clock & ~1 in clocks]
+    return [register for register in design.registers if (register.clock & ~1) in clocks]
 
 
 def _reset_style(own: Side, rival: Side, environment: Environment) -> Iterator[Repair]:
     design = own.design
     resets = {design.inputs[name][0] for name in environment.resets}
     changed = {
-        r.q: structs.replace(r, d=design.graph.mux(r.load, r.value, r.d), load=FALSE, value=FALSE)
-        for r in _clocked(design, environment)
-        if r.load != FALSE and design.graph.support([r.load]) <= resets
+        register.q: structs.replace(
+            register, d=design.graph.mux(register.load, register.value, register.d), load=FALSE, value=FALSE
+        )
+        for register in _clocked(design, environment)
+        if register.load != FALSE and design.graph.support([register.load]) <= resets
     }
     if changed:
         finding = f"Only the reset style differs: asynchronous in {own.name}, synchronous in {rival.name}"
-        yield Repair(_with(design, changed), finding)
+        yield Repair(_with_registers(design, changed), finding)
 
 
 def _reset_polarity(own: Side, rival: Side, environment: Environment) -> Iterator[Repair]:
     design = own.design
     for name, level in environment.resets.items():
         leaf = design.inputs[name][0]
-        if len(forced(design, {leaf: level ^ 1})) > len(forced(design, {leaf: level})):
+        resets_when_released = len(forced(design, {leaf: level ^ 1})) > len(forced(design, {leaf: level}))
+        if resets_when_released:
             copy = Copier(design.graph, design.graph, lambda other: other)
-            copy.copies[leaf >> 1] = leaf ^ 1
+            copy.copies[leaf >> 1] = leaf ^ 1  # the copy reads this input inverted
             registers = [
-                structs.replace(r, clock=copy(r.clock), d=copy(r.d), load=copy(r.load), value=copy(r.value))
-                for r in design.registers
+                structs.replace(
+                    register,
+                    clock=copy(register.clock),
+                    d=copy(register.d),
+                    load=copy(register.load),
+                    value=copy(register.value),
+                )
+                for register in design.registers
             ]
             outputs = {port: copy.many(bits) for port, bits in design.outputs.items()}
             floating = {port: copy.many(bits) for port, bits in design.floating.items()}
@@ -74,13 +87,13 @@ def _reset_polarity(own: Side, rival: Side, environment: Environment) -> Iterato
 def _clock_edge(own: Side, rival: Side, environment: Environment) -> Iterator[Repair]:
     falling = [register for register in _clocked(own.design, environment) if register.clock & 1]
     if falling:
-        changed = {r.q: structs.replace(r, clock=r.clock ^ 1) for r in falling}
+        changed = {register.q: structs.replace(register, clock=register.clock ^ 1) for register in falling}
         finding = f"Only the clock edge differs: falling in {own.name}, rising in {rival.name}"
-        yield Repair(_with(own.design, changed), finding)
+        yield Repair(_with_registers(own.design, changed), finding)
 
 
 class _Twin(NamedTuple):
-    """Two registers that seem to have the same job. The proof shows whether they do."""
+    """A register of each design, guessed to have the same job. A wrong guess only fails the proof."""
 
     name: str
     bit: int
@@ -89,72 +102,96 @@ class _Twin(NamedTuple):
 
 
 def _twins(own: Netlist, rival: Netlist) -> list[_Twin]:
-    """Those that drive the same output bit, and then those of the same name."""
-    ours, theirs = ({r.q: r for r in design.registers} for design in (own, rival))
+    """Pairs up the registers that drive the same output bit, and then those of the same name."""
+    ours, theirs = ({register.q: register for register in design.registers} for design in (own, rival))
     twins: dict[int, _Twin] = {}
     for name, bits in own.outputs.items():
         for bit, (p, q) in enumerate(zip(bits, rival.outputs[name], strict=True)):
             if p in ours and q in theirs:
                 twins.setdefault(p, _Twin(name, bit, ours[p], theirs[q]))
-    named = {(r.name, r.bit): r for r in rival.registers if not r.memory}
-    for r in own.registers:
-        if twin := named.get((r.name, r.bit)):
-            twins.setdefault(r.q, _Twin(r.name, r.bit or 0, r, twin))
+    named = {(register.name, register.bit): register for register in rival.registers if not register.memory}
+    for register in own.registers:
+        if twin := named.get((register.name, register.bit)):
+            twins.setdefault(register.q, _Twin(register.name, register.bit or 0, register, twin))
     return list(twins.values())
 
 
-def _contrast(own: Side, rival: Side, values: list[tuple[_Twin, int | None, int | None]], none: str) -> str:
-    """`q is 0 in A, and 1 in B`, for the registers in which a bit differs."""
-    words: dict[str, list[tuple[int | None, int | None]]] = defaultdict(list)
-    for twin, ours, theirs in sorted(values, key=lambda value: -value[0].bit):
-        words[twin.name].append((ours, theirs))
-    parts = []
-    for name, bits in words.items():
-        left, right = (
-            "".join("x" if v is None else str(v) for v in side) for side in zip(*bits, strict=True)
-        )
-        if left != right:
-            left, right = (number(digits) if digits.strip("x") else none for digits in (left, right))
-            parts.append((name, f"{name} is {left} in {own.name}, and {right} in {rival.name}"))
-    more = f"; also {listed([name for name, _ in parts[1:]])}" if parts[1:] else ""
-    return parts[0][1] + more
+class _Values(NamedTuple):
+    """What a pair of registers is set to. None if it is not set."""
+
+    twin: _Twin
+    own: int | None
+    rival: int | None
+
+
+def _contrast(own: Side, rival: Side, values: list[_Values], unset: str) -> str:
+    """`q is 0 in A, and 1 in B; also r and s`. `unset` is the word for a register with no value."""
+    words: dict[str, list[_Values]] = defaultdict(list)
+    for each in sorted(values, key=lambda each: -each.twin.bit):
+        words[each.twin.name].append(each)
+    digits = {
+        name: (_digits(bit.own for bit in bits), _digits(bit.rival for bit in bits))
+        for name, bits in words.items()
+    }
+    first, *others = [name for name, (left, right) in digits.items() if left != right]
+    left, right = (number(each) if each.strip("x") else unset for each in digits[first])
+    also = f"; also {listed(others)}" if others else ""
+    return f"{first} is {left} in {own.name}, and {right} in {rival.name}{also}"
+
+
+def _digits(bits: Iterable[int | None]) -> str:
+    return "".join("x" if bit is None else str(bit) for bit in bits)
+
+
+def _under_reset(design: Netlist, environment: Environment) -> dict[int, tuple[int, bool]]:
+    """For each register that a reset sets: the value, and whether that waits for a clock edge."""
+    return forced(design, {design.inputs[name][0]: level for name, level in environment.resets.items()})
 
 
 def _reset_value(own: Side, rival: Side, environment: Environment) -> Iterator[Repair]:
     if not environment.resets:
         return
     design, graph = own.design, own.design.graph
-    ours, theirs = (
-        forced(each, {each.inputs[name][0]: level for name, level in environment.resets.items()})
-        for each in (design, rival.design)
-    )
+    ours, theirs = _under_reset(design, environment), _under_reset(rival.design, environment)
     asserted = graph.any(design.inputs[name][0] ^ level ^ 1 for name, level in environment.resets.items())
     changed, values = {}, []
     for twin in _twins(design, rival.design):
-        r, old = twin.own, ours.get(twin.own.q, (None, False))[0]
-        new, waits = theirs.get(twin.rival.q, (old, False))
-        values.append((twin, old, new))
-        if new is not None and new != old and r.clock > TRUE:
-            load = r.load if waits or old is not None else graph.or_(r.load, asserted)
-            d, value = (graph.mux(asserted, new, literal) for literal in (r.d, r.value))
-            changed[r.q] = structs.replace(r, d=d, load=load, value=value)
+        register = twin.own
+        old, _ = ours.get(register.q, (None, False))
+        new, is_synchronous = theirs.get(twin.rival.q, (old, False))
+        values.append(_Values(twin, old, new))
+        has_clock = register.clock not in (FALSE, TRUE)
+        if new is not None and new != old and has_clock:
+            gains_asynchronous_reset = old is None and not is_synchronous
+            changed[register.q] = structs.replace(
+                register,
+                d=graph.mux(asserted, new, register.d),
+                load=graph.or_(register.load, asserted) if gains_asynchronous_reset else register.load,
+                value=graph.mux(asserted, new, register.value),
+            )
     if changed:
         finding = _contrast(own, rival, values, "not reset")
-        yield Repair(_with(design, changed), f"Only the reset value differs: {finding}")
+        yield Repair(_with_registers(design, changed), f"Only the reset value differs: {finding}")
 
 
 def _power_up(own: Side, rival: Side, environment: Environment) -> Iterator[Repair]:
     design, twins = own.design, _twins(own.design, rival.design)
     changed = {
-        t.own.q: structs.replace(t.own, initial=t.rival.initial)
-        for t in twins
-        if t.rival.initial not in (None, t.own.initial)
+        twin.own.q: structs.replace(twin.own, initial=twin.rival.initial)
+        for twin in twins
+        if twin.rival.initial not in (None, twin.own.initial)
     }
     if changed:
-        values = [(t, t.own.initial, changed.get(t.own.q, t.own).initial) for t in twins]
+        values = [
+            _Values(twin, twin.own.initial, changed.get(twin.own.q, twin.own).initial) for twin in twins
+        ]
         finding = _contrast(own, rival, values, "unknown")
-        yield Repair(_with(design, changed), f"Only the power-up state differs: {finding}")
-    unset = {r.q: structs.replace(r, initial=0) for r in design.registers if r.initial is None}
+        yield Repair(_with_registers(design, changed), f"Only the power-up state differs: {finding}")
+    unset = {
+        register.q: structs.replace(register, initial=0)
+        for register in design.registers
+        if register.initial is None
+    }
     if unset and any(register.initial is not None for register in rival.design.registers):
         finding = f"they are equivalent if the registers with no initial value in {own.name} start at 0"
-        yield Repair(_with(design, unset), f"Only the power-up state differs: {finding}")
+        yield Repair(_with_registers(design, unset), f"Only the power-up state differs: {finding}")

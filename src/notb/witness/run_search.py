@@ -1,6 +1,7 @@
-"""The shortest and quietest run that answers a question. This runs in a worker.
+"""Finds a run that sets one of a question's targets, and makes it as short and quiet as it can.
 
-Each pass tries hundreds of edits to a run at once, one in each lane of the simulator.
+A quiet run has few pins away from rest. Each pass tries hundreds of edits to the run at once, one in each
+lane (bit position) of the bit-parallel simulator. This runs in a worker.
 """
 
 import time
@@ -20,10 +21,13 @@ from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 from notb.witness.contest import within
 
 LANES = 512
-_WORK = 400_000
-"""Gate evaluations for one random simulation."""
+_GATE_EVALUATIONS = 400_000
+"""The gate evaluations that one random simulation should take."""
 _LONGEST_PROOF = 64
-"""Steps, beyond which no proof is tried that a run is the shortest."""
+"""For a run of more steps than this, no proof is tried that it is the shortest."""
+_FEWEST_CYCLES, _MOST_CYCLES = 4, 32
+_GATES_PER_PIN = 8
+"""What drawing one random input costs, in gate evaluations."""
 
 Run = list[set[Pin]]
 """In each step, the pins that are not at rest. At rest, inputs are 0, resets are off and clocks run."""
@@ -32,7 +36,7 @@ Edit = list[tuple[int, Pin]]
 
 
 class TimeBudget:
-    """The time for one job. Once it is spent, simulations find and proofs prove nothing more."""
+    """The time for one job. Once it is spent, no further pass or proof starts."""
 
     def __init__(self, seconds: float) -> None:
         self._end = time.monotonic() + seconds
@@ -50,17 +54,21 @@ class TimeBudget:
 class FoundRun(NamedTuple):
     run: Stimulus
     shortest: bool
+    """It is proven that no shorter run sets a target."""
 
 
 def sample_steps(environment: Environment, pace: Pace, size: int, sequential: bool) -> int:
     """How long a random simulation of so many gates should be."""
-    cycles = max(4, min(32, _WORK // (size + 8 * len(environment.pins())))) if sequential else 1
-    cycles += environment.reset_cycles if environment.resets else 0
-    return cycles * (1 if pace.by_cycle or not (sequential or environment.resets) else 2)
+    affordable = _GATE_EVALUATIONS // (size + _GATES_PER_PIN * len(environment.pins()))
+    cycles = max(_FEWEST_CYCLES, min(_MOST_CYCLES, affordable)) if sequential else 1
+    if environment.resets:
+        cycles += environment.reset_cycles
+    needs_both_phases = not pace.by_cycle and (sequential or bool(environment.resets))
+    return 2 * cycles if needs_both_phases else cycles
 
 
 def in_cycles(run: Stimulus, pace: Pace) -> Stimulus:
-    """A run in levels, less the steps that a machine which goes by whole cycles cannot notice."""
+    """The run at the given pace. Going by whole cycles keeps only rising edges and pulses of a reset."""
     environment = run.environment
     if run.pace.by_cycle or not pace.by_cycle:
         return run if pace.by_cycle else run.in_levels()
@@ -77,28 +85,30 @@ def in_cycles(run: Stimulus, pace: Pace) -> Stimulus:
 
 
 class RunSearch:
+    """Runs that set a target of one question: found by simulation or by the prover, and then minimised."""
+
     def __init__(self, question: Question, budget: TimeBudget) -> None:
         self._question, self._budget = question, budget
         environment = question.environment
         self._pins = [pin for pin, _ in question.circuit.inputs]
-        self._high = {clock._replace(kind="toggle") for clock in environment.clocks}
-        self._high |= {Pin("in", name) for name, level in environment.resets.items() if not level}
+        self._high_at_rest = {clock._replace(kind="toggle") for clock in environment.clocks}
+        self._high_at_rest |= {Pin("in", name) for name, level in environment.resets.items() if not level}
 
     def simulated(self, hints: Iterable[Stimulus] = ()) -> Run | None:
-        """The shortest answer among the hints and some random runs."""
+        """The shortest run that sets a target, among the hints and some random runs."""
         question = self._question
         if not question.targets:
             return None
-        runs = [run for hint in hints if (run := self._first(in_cycles(hint, question.pace).frames))]
+        runs = [run for hint in hints if (run := self._earliest_hit(in_cycles(hint, question.pace).frames))]
         circuit = question.circuit
         steps = sample_steps(question.environment, question.pace, circuit.graph.size, bool(circuit.states))
         choices = list(random_choices(question.environment, min([steps, *map(len, runs)]), LANES))
-        return self._first(choices, LANES) or min(runs, key=len, default=None)
+        return self._earliest_hit(choices, LANES) or min(runs, key=len, default=None)
 
     def proven(self, question: Question | None = None) -> tuple[Run | None, bool]:
         """The prover's answer, and whether it is proven that there is none."""
         verdict = self._budget.settle(question or self._question)
-        run = self._first(verdict.run.frames) if isinstance(verdict, Refuted) else None
+        run = self._earliest_hit(verdict.run.frames) if isinstance(verdict, Refuted) else None
         return run, isinstance(verdict, Proven)
 
     def minimal(self, run: Run) -> FoundRun:
@@ -112,14 +122,14 @@ class RunSearch:
         return FoundRun(Stimulus.chosen(question.environment, question.pace, self._frames(run, 1)), shortest)
 
     def _shrunk(self, run: Run) -> Run:
-        """Whole ports are always tried: that pass is worth its time, however late it comes."""
-        run = self._quieted(run, lambda _, pin: pin[:2]) or run
+        """Edits from coarse to fine, until none helps. The first pass runs even if the time is spent."""
+        run = self._quieted(run, _by_port) or run
         while self._budget.left:
             better = (
-                self._cut(run)
-                or self._quieted(run, lambda _, pin: pin[:2])
-                or self._quieted(run, lambda step, pin: (step, pin[:2]))
-                or self._quieted(run, lambda step, pin: (step, pin))
+                self._shortened(run)
+                or self._quieted(run, _by_port)
+                or self._quieted(run, _by_step_and_port)
+                or self._quieted(run, _by_step_and_bit)
             )
             if better is None:
                 break
@@ -127,47 +137,49 @@ class RunSearch:
         return run
 
     def _hits(self, frames: Iterable[Frame], lanes: int) -> Iterator[int]:
+        """For each step, the lanes in which a target is set."""
         targets = self._question.targets
         for values in simulate(self._question.circuit, frames, lanes):
             yield reduce(or_, (values[target] for target in targets), 0)
 
-    def _first(self, frames: Sequence[Frame], lanes: int = 1) -> Run | None:
-        """The lane that answers first, up to that step."""
+    def _earliest_hit(self, frames: Sequence[Frame], lanes: int = 1) -> Run | None:
+        """The run in the lane that sets a target first, up to that step."""
         for step, hits in enumerate(self._hits(frames, lanes)):
             if hits:
-                return self._lane(frames[: step + 1], hits.bit_length() - 1)
+                return self._run_in_lane(frames[: step + 1], hits.bit_length() - 1)
         return None
 
-    def _lane(self, frames: Sequence[Frame], lane: int) -> Run:
+    def _run_in_lane(self, frames: Sequence[Frame], lane: int) -> Run:
         return [
-            {pin for pin in self._pins if frame.get(pin, 0) >> lane & 1 != (pin in self._high)}
+            {pin for pin in self._pins if ((frame.get(pin, 0) >> lane) & 1) != (pin in self._high_at_rest)}
             for frame in frames
         ]
 
     def _frames(self, run: Run, lanes: int) -> list[dict[Pin, int]]:
-        return [dict.fromkeys(loud ^ self._high, (1 << lanes) - 1) for loud in run]
+        """The same run in every lane."""
+        return [dict.fromkeys(loud ^ self._high_at_rest, (1 << lanes) - 1) for loud in run]
 
-    def _cut(self, run: Run) -> Run | None:
-        """Without a stretch of steps. Lanes differ in where it starts and how long it is."""
-        sizes = {1, 2, 3, *(len(run) >> halvings for halvings in range(1, len(run).bit_length()))}
-        cuts = [
-            (start, size)
-            for size in sorted(sizes)
-            for start in range(0, len(run) - size, 1 + len(run) * len(sizes) // LANES)
-        ]
-        frames: list[dict[Pin, int]] = []
-        shifted = dict.fromkeys(sizes, 0)
-        starts = defaultdict(list)
+    def _shortened(self, run: Run) -> Run | None:
+        """The run with a stretch of steps cut out, if one still sets a target. Each lane tries a stretch."""
+        cuts = _cuts(len(run))
+        if not cuts:
+            return None
+        starting = defaultdict(list)
         for lane, (start, size) in enumerate(cuts):
-            starts[start].append((lane, size))
+            starting[start].append((lane, size))
+        uncut = (1 << len(cuts)) - 1
+        lanes_by_skip = defaultdict(int, {0: uncut})  # by the number of steps that they have skipped so far
+        frames: list[dict[Pin, int]] = []
         for step in range(len(run) - 1):
-            for lane, size in starts[step]:
-                shifted[size] |= 1 << lane
-            frames.append(defaultdict(int))
-            for size, lanes in [*shifted.items(), (0, (1 << len(cuts)) - 1 - sum(shifted.values()))]:
-                for pin in run[min(step + size, len(run) - 1)] ^ self._high:
-                    frames[-1][pin] |= lanes
-        return self._first(frames, len(cuts)) if cuts else None
+            for lane, size in starting[step]:
+                lanes_by_skip[0] ^= 1 << lane
+                lanes_by_skip[size] |= 1 << lane
+            frame: dict[Pin, int] = defaultdict(int)
+            for skip, lanes in lanes_by_skip.items():
+                for pin in run[min(step + skip, len(run) - 1)] ^ self._high_at_rest:
+                    frame[pin] |= lanes
+            frames.append(frame)
+        return self._earliest_hit(frames, len(cuts))
 
     def _quieted(self, run: Run, group: Callable[[int, Pin], Hashable]) -> Run | None:
         """With as many groups of pins at rest as can be: each is tried alone, then ever more together."""
@@ -175,19 +187,41 @@ class RunSearch:
         for step, loud in enumerate(run):
             for pin in sorted(loud, reverse=True):  # high bits first, which leaves small numbers
                 edits[group(step, pin)].append((step, pin))
-        alone = list(edits.values())
-        fine = self._edited(run, [(edit, 1 << lane) for lane, edit in enumerate(alone)])[1]
-        harmless = [edit for lane, edit in enumerate(alone) if fine >> lane & 1]
+        groups = list(edits.values())
+        _, hits = self._edited(run, [(edit, 1 << lane) for lane, edit in enumerate(groups)])
+        harmless = [edit for lane, edit in enumerate(groups) if (hits >> lane) & 1]
         if not harmless:
             return None
-        every = (1 << len(harmless)) - 1
-        frames, fine = self._edited(run, [(edit, every >> n << n) for n, edit in enumerate(harmless)])
-        return self._first(self._frames(self._lane(frames, fine.bit_length() - 1), 1))
+        # Lane n makes the edits 0 to n, so the highest lane that still sets a target is the quietest.
+        all_lanes = (1 << len(harmless)) - 1
+        frames, hits = self._edited(run, [(edit, (all_lanes >> n) << n) for n, edit in enumerate(harmless)])
+        quietest = self._run_in_lane(frames, hits.bit_length() - 1)
+        return self._earliest_hit(self._frames(quietest, 1))
 
     def _edited(self, run: Run, edits: list[tuple[Edit, int]]) -> tuple[list[dict[Pin, int]], int]:
-        """The run with each edit made in its lanes, and the lanes that still answer."""
+        """The run with each edit made in its lanes, and the lanes that still set a target."""
         frames = self._frames(run, len(edits))
         for edit, lanes in edits:
             for step, pin in edit:
                 frames[step][pin] = frames[step].get(pin, 0) ^ lanes
-        return frames, reduce(or_, self._hits(frames, len(edits)), 0) if edits else 0
+        hits = reduce(or_, self._hits(frames, len(edits)), 0) if edits else 0
+        return frames, hits
+
+
+def _cuts(steps: int) -> list[tuple[int, int]]:
+    """Stretches to cut, as a start and a size: 1 to 3 steps, half of them, a quarter, and so on."""
+    sizes = {1, 2, 3, *(steps >> halvings for halvings in range(1, steps.bit_length()))}
+    stride = 1 + steps * len(sizes) // LANES  # so that there are about as many as lanes
+    return [(start, size) for size in sorted(sizes) for start in range(0, steps - size, stride)]
+
+
+def _by_port(step: int, pin: Pin) -> Hashable:
+    return pin.kind, pin.port
+
+
+def _by_step_and_port(step: int, pin: Pin) -> Hashable:
+    return step, pin.kind, pin.port
+
+
+def _by_step_and_bit(step: int, pin: Pin) -> Hashable:
+    return step, pin

@@ -1,58 +1,66 @@
-"""Values as people read and write them. Inside, they are binary digits with x and z, high bit first."""
+"""Converts between numbers as people write them and stored values: digits 0, 1, x and z, high bit first."""
 
 import re
 from collections.abc import Sequence
 
 from notb.errors import NotbError
 from notb.results import Step
+from notb.text import plural
 
 _DECIMAL_BITS = 16
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16, "x": 16}
+_NUMBER = re.compile(
+    r"""(?P<sign>-?)
+    (?: \d*'s?(?P<verilog>[bodh]) | 0(?P<c>[box]) | (?=\d) )  # the base as in Verilog, as in C, or none
+    (?P<digits>[\da-f]+)""",
+    re.VERBOSE,
+)
 
 
 def number(digits: str) -> str:
-    """Decimal when it is small, and otherwise as in Verilog."""
+    """For display: decimal when it is narrow or small, and otherwise an unsized Verilog constant."""
     if not digits.strip("01"):
         value = int(digits, 2)
         return str(value) if len(digits) <= _DECIMAL_BITS or value < 10 else f"'h{value:x}"
     if len(set(digits)) == 1:
         return digits[0]
-    return f"'b{digits}" if len(digits) <= _DECIMAL_BITS else f"'h{_nibbles(digits)}"
+    return f"'b{digits}" if len(digits) <= _DECIMAL_BITS else f"'h{_hexadecimal(digits)}"
 
 
-def _nibbles(digits: str) -> str:
+def _hexadecimal(digits: str) -> str:
+    ends = range(len(digits), 0, -4)
+    return "".join(_hex_digit(digits[max(0, end - 4) : end]) for end in reversed(ends))
+
+
+def _hex_digit(bits: str) -> str:
     """As `$display` has it, a capital marks a digit that is only partly X or Z."""
-    text = ""
-    for end in range(len(digits), 0, -4):
-        bits = digits[max(0, end - 4) : end]
-        odd = "x" if "x" in bits else "z" if "z" in bits else None
-        text = (f"{int(bits, 2):x}" if odd is None else odd.upper() if bits.strip(odd) else odd) + text
-    return text
+    for letter in "xz":
+        if letter in bits:
+            return letter if set(bits) == {letter} else letter.upper()
+    return f"{int(bits, 2):x}"
 
 
 def literal(digits: str) -> str:
     """A sized Verilog constant."""
-    if len(digits) == 1 or digits.strip("01"):
-        return f"{len(digits)}'b{digits}"
-    return (
-        f"{len(digits)}'d{int(digits, 2)}"
-        if len(digits) <= _DECIMAL_BITS
-        else f"{len(digits)}'h{int(digits, 2):x}"
-    )
+    width = len(digits)
+    if width == 1 or digits.strip("01"):
+        return f"{width}'b{digits}"
+    value = int(digits, 2)
+    return f"{width}'d{value}" if width <= _DECIMAL_BITS else f"{width}'h{value:x}"
 
 
 def read_number(text: str, width: int) -> str | None:
     """The digits of `12`, `-1`, `0x1f` or `8'h1f`. None if the text is no number."""
-    found = re.fullmatch(r"(-?)(?:\d*'s?([bodh])|0([box])|(?=\d))([\da-f]+)", text.lower().replace("_", ""))
+    found = _NUMBER.fullmatch(text.lower().replace("_", ""))
     if found is None:
         return None
     try:
-        value = int(found[1] + found[4], _BASES[found[2] or found[3] or "d"])
+        value = int(found["sign"] + found["digits"], _BASES[found["verilog"] or found["c"] or "d"])
     except ValueError:
         return None
-    if not -(1 << width - 1) <= value < 1 << width:
-        raise NotbError(f"{text} does not fit in {width} bit{'s' * (width > 1)}")
-    return f"{value % (1 << width):0{width}b}"
+    if not -(2 ** (width - 1)) <= value < 2**width:
+        raise NotbError(f"{text} does not fit in {width} {plural('bit', width)}")
+    return f"{value % 2**width:0{width}b}"
 
 
 def differing_bits(left: str, right: str, known: bool = False) -> list[int]:

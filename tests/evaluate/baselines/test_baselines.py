@@ -77,6 +77,14 @@ def test_a_judge_is_scored_by_generating_family(notb, pool):
     assert "by the family that wrote them" in notb("eval", "out", "--labels", "labels.jsonl").stdout
 
 
+def test_a_judge_reads_a_fenced_sample_as_written_so_that_its_saved_replies_hold(notb, pool, jsonl):
+    fenced = f"```verilog\n{CODES['a/0']}\n```"
+    jsonl("samples.jsonl", [{"task": "t", "id": "a/0", "family": "a", "code": fenced}])
+    with Provider(lambda call: "VERDICT: PASS") as server:
+        notb("baseline", "judge", *pool, "--model", server.model("anthropic:claude-haiku-4-5"))
+    assert [fenced in call.prompt for call in server.calls] == [True]
+
+
 def test_a_judge_that_never_answers_is_an_error(notb, pool):
     with Provider(lambda call: Fail(401, "bad key")) as server:
         done = notb("baseline", "judge", *pool, "--model", server.model("anthropic:claude-haiku-4-5"))

@@ -12,7 +12,7 @@ from notb.errors import NotbError
 from notb.evaluate.journal import write_rows
 from notb.evaluate.label.labels import Key
 from notb.evaluate.metrics.stats import Score, ratio, score
-from notb.evaluate.samples import shown
+from notb.evaluate.samples import specification_text
 from notb.files import read_rows
 from notb.generate.client import Answer, Failure, Request, connect
 from notb.generate.panel import Config, Model
@@ -70,7 +70,11 @@ def judge(
 ) -> list[Judgement]:
     """Ask each judge once about each distinct text. It is not told who wrote it."""
     asked = [
-        (task, candidate, Request(f"judge/{task}", model, _prompt(shown(specs[task]), candidate)))
+        (
+            task,
+            candidate,
+            Request(f"judge/{task}", model, _prompt(specification_text(specs[task]), candidate)),
+        )
         for task, pool in pools.items()
         for candidate in pool
         for model in models

@@ -16,7 +16,7 @@ from notb.evaluate.label import guard
 from notb.evaluate.label.icarus import Icarus, first_error
 from notb.evaluate.label.verilog_harness import Testbench
 from notb.evaluate.process import Crash, in_parallel
-from notb.evaluate.samples import shown
+from notb.evaluate.samples import specification_text
 from notb.files import locked
 from notb.generate.client import Answer, Failure, Request, connect
 from notb.generate.panel import Config, Model
@@ -63,7 +63,7 @@ def ask_for_testbenches(
 ) -> dict[str, Bench]:
     """One for each task. The model sees no candidate."""
     requests = [
-        Request(f"testbench/{task}", model, _PROMPT.format(specification=shown(spec)))
+        Request(f"testbench/{task}", model, _PROMPT.format(specification=specification_text(spec)))
         for task, spec in specs.items()
     ]
     done = count(1)
