@@ -23,9 +23,10 @@ from notb.evaluate.label.tasks import read_trusted
 from notb.evaluate.metrics import plots
 from notb.evaluate.metrics.calibration import calibrate
 from notb.evaluate.metrics.cases import Case, join, read_results, without_family
-from notb.evaluate.metrics.evaluation import Evaluation, evaluate, merges
+from notb.evaluate.metrics.evaluation import Evaluation, evaluate
+from notb.evaluate.metrics.merges import merges
 from notb.evaluate.metrics.stats import Score
-from notb.evaluate.metrics.tables import Table, ablation_table, fraction, percent, rules_table, span
+from notb.evaluate.metrics.tables import Table, ablation_table, fraction, interval_text, percent, rules_table
 from notb.evaluate.samples import read_pools
 from notb.files import read_rows, read_text, write_file
 from notb.results import Result
@@ -64,7 +65,7 @@ def proven(corpus: Path, work: Path, given: Path | None, options: notb.Options) 
 def point(score: Score) -> str:
     if not score.accepted:
         return "none accepted"
-    return f"{percent(score.precision)} ({span(score)}) at {percent(score.coverage)}"
+    return f"{percent(score.precision)} ({interval_text(score)}) at {percent(score.coverage)}"
 
 
 def headline(evaluations: Mapping[str, Evaluation]) -> Table:

@@ -114,7 +114,7 @@ def testbench(
     jobs: int | None,
 ) -> None:
     """Cluster candidates by what one testbench prints for them."""
-    from notb.evaluate.baselines.testbench import Bench, ask_for_testbenches, cluster_by_testbench
+    from notb.evaluate.baselines.testbench import TestbenchSource, ask_for_testbenches, cluster_by_testbench
     from notb.evaluate.label.icarus import Icarus
     from notb.evaluate.label.tasks import own_task
     from notb.evaluate.samples import only_task, read_pools, specs_of
@@ -131,7 +131,7 @@ def testbench(
     )
     if own:
         given = own_task(only_task(pools, "--testbench"), own, files)
-        benches = {given.task: Bench(given.testbench or "", given.files)}
+        benches = {given.task: TestbenchSource(given.testbench or "", given.files)}
     else:
         settings, (writer,) = _models((model or "",), config, max_cost)
         with shared.progress("Asking") as advance:

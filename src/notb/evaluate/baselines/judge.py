@@ -6,14 +6,10 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from notb.errors import NotbError
 from notb.evaluate.journal import write_rows
-from notb.evaluate.label.labels import Key
-from notb.evaluate.metrics.stats import Score, ratio, score
 from notb.evaluate.samples import specification_text
-from notb.files import read_rows
 from notb.generate.client import Answer, Failure, Request, connect
 from notb.generate.panel import Config, Model
 from notb.generate.specs import Spec
@@ -48,16 +44,6 @@ class Judgement(Struct, kw_only=True):
     verdict: Literal["pass", "fail"] | None
     reason: str = ""
     """Why there is no verdict."""
-
-
-class JudgeScore(Score, kw_only=True):
-    """Over candidates, not tasks: `coverage` is the share that the judge accepts."""
-
-    judge: str
-    family: str | None
-    """None for all families together."""
-    pass_rate: float | None
-    no_verdict: int
 
 
 def judge(
@@ -114,26 +100,3 @@ def read_verdict(answer: Answer) -> tuple[Literal["pass", "fail"] | None, str]:
     if not found:
         return None, "the reply holds no verdict"
     return ("pass" if found[-1].lower() == "pass" else "fail"), ""
-
-
-def score_judges(path: Path, passes: Mapping[Key, bool]) -> tuple[list[JudgeScore], list[str]]:
-    """Each judge by generating family and in all, and the tasks that have no labels."""
-    everything = list(read_rows(path, Judgement))
-    rows = [row for row in everything if (row.task, row.id) in passes]
-    if not rows:
-        raise NotbError(f"no candidate in {path} has a label")
-    scores = []
-    for name in dict.fromkeys(row.judge for row in rows):
-        for family in [*sorted({row.family for row in rows}), None]:
-            own = [row for row in rows if row.judge == name and family in (None, row.family)]
-            measured = score((row.verdict == "pass", passes[row.task, row.id]) for row in own if row.verdict)
-            scores.append(
-                JudgeScore(
-                    judge=name,
-                    family=family,
-                    pass_rate=ratio(measured.correct + measured.missed, measured.total),
-                    no_verdict=len(own) - measured.total,
-                    **structs.asdict(measured),
-                )
-            )
-    return scores, sorted({row.task for row in everything} - {row.task for row in rows})

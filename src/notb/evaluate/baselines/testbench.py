@@ -46,7 +46,9 @@ Give the testbench in one code block.
 _SIMULATOR_LINE = re.compile(r"^(?:VCD info: |\S*notb_testbench\.sv:\d+: \$\w+ called at ).*\n", re.MULTILINE)
 
 
-class Bench(NamedTuple):
+class TestbenchSource(NamedTuple):
+    """The user's testbench, or the one in a model's reply."""
+
     text: str = ""
     files: Mapping[str, str] = {}
     problem: str | None = None
@@ -60,7 +62,7 @@ def ask_for_testbenches(
     config: Config,
     icarus: Icarus,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
-) -> dict[str, Bench]:
+) -> dict[str, TestbenchSource]:
     """One for each task. The model sees no candidate."""
     requests = [
         Request(f"testbench/{task}", model, _PROMPT.format(specification=specification_text(spec)))
@@ -78,27 +80,27 @@ def ask_for_testbenches(
     return benches
 
 
-def _bench(answer: Answer, top: str | None, icarus: Icarus) -> Bench:
+def _bench(answer: Answer, top: str | None, icarus: Icarus) -> TestbenchSource:
     if isinstance(answer, Failure):
-        return Bench(problem=f"no reply came: {answer.reason}")
+        return TestbenchSource(problem=f"no reply came: {answer.reason}")
     if answer.stop == "length":
-        return Bench(problem="the reply was cut off")
-    name = re.findall(r"^[ \t]*module\s+(\w+)\s*(?:\(\s*\)\s*)?;", answer.text, re.MULTILINE)
+        return TestbenchSource(problem="the reply was cut off")
+    portless = re.findall(r"^[ \t]*module\s+(\w+)\s*(?:\(\s*\)\s*)?;", answer.text, re.MULTILINE)
     try:
-        text = extract(answer.text, "tb" if "tb" in name or not name else name[-1])
+        text = extract(answer.text, "tb" if "tb" in portless or not portless else portless[-1])
         if top:  # a model may add its own version of the design
             text = re.sub(
                 rf"^[ \t]*module\s+{re.escape(top)}\b.*?\bendmodule\b.*?$", "", text, flags=re.M | re.S
             )
-        return Bench(guard.confine_testbench(icarus, text, timeout=60))
+        return TestbenchSource(guard.confine_testbench(icarus, text, timeout=60))
     except Refusal as refusal:
-        return Bench(problem=refusal.reason)
+        return TestbenchSource(problem=refusal.reason)
 
 
 def cluster_by_testbench(
     pools: Mapping[str, Sequence[Candidate]],
     specs: Mapping[str, Spec],
-    benches: Mapping[str, Bench],
+    benches: Mapping[str, TestbenchSource],
     out: Path,
     icarus: Icarus,
     *,
@@ -133,7 +135,7 @@ def cluster_by_testbench(
 
 
 def _observe(
-    pool: Sequence[Candidate], spec: Spec, bench: Bench, icarus: Icarus, timeout: float
+    pool: Sequence[Candidate], spec: Spec, bench: TestbenchSource, icarus: Icarus, timeout: float
 ) -> tuple[dict[str, str], list[Exclusion], str | None]:
     """A digest of each candidate's output, the candidates that have none, and any fault of the testbench."""
     if bench.problem:
@@ -156,11 +158,12 @@ def _observe(
             excluded.append(Exclusion(id=candidate.id, kind=outcome.kind, reason=outcome.reason))
         else:
             outputs[candidate.id] = outcome
-    return outputs, excluded, f"with every design, {faults[0]}" if faults and not outputs else None
+    fault = f"with every design, {faults[0]}" if faults and not outputs else None
+    return outputs, excluded, fault
 
 
 def _output(testbench: Testbench, design: str, spec: Spec, candidate: Candidate, faults: list[str]) -> str:
-    """What goes wrong only once the testbench is added may be the testbench's fault, so it joins `faults`."""
+    """A digest of what is printed. A failure here may be the testbench's, so it is added to `faults`."""
     done = testbench.run(design, spec.top, {**spec.context, **candidate.files})
     output = _SIMULATOR_LINE.sub("", done.output)
     if done.status == "timeout":

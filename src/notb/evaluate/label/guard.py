@@ -25,7 +25,7 @@ _HARMLESS = re.compile(
     r"|a?(sin|cos|tan)h?|atan2|sformatf?|swrite[bho]?|sscanf|(test|value)\$plusargs"
     r"|setup|hold|setuphold|recovery|removal|recrem|width|period|skew)"
 )
-_SPEAKS = re.compile(
+_PRINTS_OR_ENDS = re.compile(
     r"\$((display|write|strobe|monitor)[bho]?|monitoro(n|ff)|finish|stop|timeformat|printtimescale)"
 )
 _SEVERITY = re.compile(r"\$(info|warning|error|fatal)")
@@ -52,16 +52,16 @@ def confine(icarus: Icarus, candidate: Candidate, library: Mapping[str, str], ti
     if candidate.problem or not any(text.strip() for text in files.values()):
         raise Refusal("invalid", candidate.problem or "the answer is empty")
     text = _expanded(icarus, {**library, **files}, timeout)
-    return _screened(text, {*library, *files}, may_speak=False) + "\n`default_nettype wire\n"
+    return _screened(text, {*library, *files}, may_print=False) + "\n`default_nettype wire\n"
 
 
 def confine_testbench(icarus: Icarus, text: str, timeout: float) -> str:
     """A model's testbench may print and finish, but it has no more use of files than a design."""
-    return _screened(_expanded(icarus, {"testbench.sv": text}, timeout), (), may_speak=True)
+    return _screened(_expanded(icarus, {"testbench.sv": text}, timeout), (), may_print=True)
 
 
 def check_alone(icarus: Icarus, design: str, top: str | None, timeout: float) -> None:
-    """What compiles with no testbench can neither name its signals nor instantiate its reference."""
+    """Refuses a design that does not compile alone: it might use the testbench's signals or reference."""
     with scratch({DESIGN: design}) as folder:
         done = icarus.compile(folder, [DESIGN], ["-tnull", *([f"-s{top}"] if top else [])], timeout)
     _require_success(done)
@@ -104,19 +104,24 @@ def _check_includes(folder: Path) -> None:
             raise Refusal("unsupported", f"it includes {name}, which is not one of its files")
 
 
-def _screened(text: str, readable: Collection[str], *, may_speak: bool) -> str:
+def _screened(text: str, readable: Collection[str], *, may_print: bool) -> str:
+    """Switches off the system tasks that are safe to drop, and refuses the others that are not harmless."""
     pieces = tokens(text)
     for index, piece in enumerate(pieces):
         name = piece.removeprefix("\\") if piece.startswith("\\$") else piece
-        if name in ("`line", "`include", '"') or (name == "force" and not may_speak):
-            raise Refusal("unsupported", "a string is not closed" if name == '"' else f"it uses {name}")
+        if name == '"':
+            raise Refusal("unsupported", "a string is not closed")
+        if name in ("`line", "`include") or (name == "force" and not may_print):
+            raise Refusal("unsupported", f"it uses {name}")
         if not name.startswith("$") or name == "$" or _HARMLESS.fullmatch(name):
             continue
-        if _DUMPS.fullmatch(name) or (_SPEAKS.fullmatch(name) and not may_speak):
+        if _DUMPS.fullmatch(name) or (_PRINTS_OR_ENDS.fullmatch(name) and not may_print):
             pieces[index] = f"repeat (0) {piece}"  # unlike `if (0)`, this takes no `else`
-        elif _SEVERITY.fullmatch(name) and not may_speak:
+        elif _SEVERITY.fullmatch(name) and not may_print:
             _drop_arguments(pieces, index)  # these may stand outside a procedure, where `repeat` may not
-        elif not (_SPEAKS.fullmatch(name) or _SEVERITY.fullmatch(name) or _reads(pieces, index, readable)):
+        elif _PRINTS_OR_ENDS.fullmatch(name) or _SEVERITY.fullmatch(name):
+            continue
+        elif not _reads(pieces, index, readable):
             raise Refusal("unsupported", f"it calls {name}, which a model's code may not")
     return "".join(pieces)
 
@@ -128,6 +133,7 @@ def _reads(pieces: list[str], index: int, readable: Collection[str]) -> bool:
 
 
 def _drop_arguments(pieces: list[str], call: int) -> None:
+    """Blanks the brackets after the piece at `call`, and what they hold. Line breaks stay."""
     depth = 0
     for index in range(call + 1, len(pieces)):
         piece = pieces[index]

@@ -55,7 +55,8 @@ class Icarus(Struct, frozen=True):
         done = run(command, folder, timeout)
         if not done.signal:
             return done
-        # Icarus rejects some code by crashing, and its exit status is also a count of errors. Both repeat.
+        # Icarus rejects some code by crashing, and a high count of errors looks like a signal in its exit
+        # status. Both happen again on a second try, unlike a kill from outside.
         again = run(command, folder, timeout)
         if again.signal and (again.signal != done.signal or again.signal in (signal.SIGKILL, signal.SIGTERM)):
             raise crash("iverilog", again.signal)
@@ -82,11 +83,16 @@ class Icarus(Struct, frozen=True):
             status, output = done = run(command, folder, timeout)
         if done.signal:
             raise crash("vvp", done.signal)
-        return Simulation("finished" if status == 0 else "timeout" if status is None else "aborted", output)
+        if status is None:
+            return Simulation("timeout", output)
+        return Simulation("finished" if status == 0 else "aborted", output)
 
 
 def first_error(output: str) -> str:
     """The line of a tool's output that best says what went wrong."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
     errors = [line for line in lines if re.search(r"error|sorry:|fatal|not found", line, re.IGNORECASE)]
-    return (errors or lines[-1:] or ["no output"])[0].removeprefix("./")[:300]
+    if not lines:
+        return "no output"
+    best = errors[0] if errors else lines[-1]
+    return best.removeprefix("./")[:300]

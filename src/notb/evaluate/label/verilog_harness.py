@@ -13,7 +13,7 @@ from notb.evaluate.process import scratch
 
 TESTBENCH = "notb_testbench.sv"
 
-# By a phrase in the testbench: what VerilogEval and RTLLM print for a pass.
+# A phrase that marks a testbench of VerilogEval or RTLLM, and what that testbench prints for a pass.
 _KNOWN_PATTERNS = {
     "Mismatches: %1d in %1d samples": r"^Mismatches: 0 in [1-9]\d* samples",
     "Your Design Passed": "Your Design Passed",
@@ -58,7 +58,7 @@ class Testbench:
         self._tops = roots(text)
 
     def run(self, design: str, top: str | None, files: Mapping[str, str]) -> Simulation:
-        """Simulate a confined design. Only the testbench's own words are in the output."""
+        """Simulate a confined design. The output holds only what the testbench printed."""
         guard.check_alone(self._icarus, design, top, self._timeout)
         done = self._icarus.simulate(
             {guard.DESIGN: design} | self._sources,
@@ -71,7 +71,7 @@ class Testbench:
         return Simulation(done.status, guard.without_notices(done.output))
 
     def fault(self, top: str | None, context: Mapping[str, str]) -> str | None:
-        """An error that no design could cure."""
+        """Why the testbench could not compile with any design, or None."""
         if not self._tops:
             return "it has no top module"
         library = sorted(filter(guard.is_source, context))
@@ -85,6 +85,7 @@ class Testbench:
             return "it instantiates no design"
         if top and missing - {top}:
             return f"it needs the module {min(missing - {top})}, but the design is {top}"
+        # An error about a name such as dut.state may go once there is a design.
         names_inside_design = re.search(r"[`'\s]\w+\.\w+[^\s:]*['\s]", partial.output)
         return first_error(partial.output) if partial.status and not names_inside_design else None
 

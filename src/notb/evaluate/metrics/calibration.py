@@ -1,4 +1,4 @@
-"""Choose a rule for a team's own models and designs, with a bound that survives the choosing."""
+"""Choose a rule for a team's own models and designs, with a bound that allows for trying several."""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ class CalibrationSearch(Struct, kw_only=True):
 
 
 def rules_to_try(families: int) -> list[Rule]:
-    """Fixed by the size of the panel alone. The list is short, since each entry widens every bound."""
+    """They depend only on the number of families, never on the data. Each one more widens every bound."""
     counts = [Rule(min_families=count) for count in range(1, families + 1)]
     shares = [Rule(min_families=2, min_share=share) for share in _SHARES]
     return [*counts, *shares]
@@ -86,7 +86,7 @@ def _shortfall(trials: Sequence[Trial], tasks: int, target: float, risk: float) 
 
 
 def _tasks_needed(trial: Trial, tasks: int, target: float, risk: float) -> int | None:
-    """If precision and coverage stayed as measured."""
+    """How many tasks would show the target, if precision and coverage stayed as measured."""
     if trial.correct <= target * trial.accepted:
         return None
     size = tasks

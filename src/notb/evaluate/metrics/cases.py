@@ -74,7 +74,8 @@ def restricted(result: Result, kept: Collection[str]) -> Result:
             if (members := [member for member in cluster.members if member in kept])
         ]
     )
-    heir = {
+    # An undecided pair names one member of each cluster, and that member may be gone.
+    stand_in = {
         id: next((member for member in cluster.members if member in kept), None)
         for cluster in result.clusters
         for id in cluster.members
@@ -84,7 +85,7 @@ def restricted(result: Result, kept: Collection[str]) -> Result:
         candidates={id: family for id, family in result.candidates.items() if id in kept},
         clusters=clusters,
         excluded=[exclusion for exclusion in result.excluded if exclusion.id in kept],
-        undecided=[(x, y) for a, b in result.undecided if (x := heir.get(a)) and (y := heir.get(b))],
+        undecided=[(x, y) for a, b in result.undecided if (x := stand_in.get(a)) and (y := stand_in.get(b))],
         model_count=len(clusters[0].families) if clusters else 0,
         vote_share=vote_share(clusters, result.candidates),
     )
@@ -97,9 +98,13 @@ def without_family(result: Result, family: str) -> Result:
 def samples_by_family(result: Result) -> dict[str, list[str]]:
     """Ids in natural order, so that sample 2 comes before sample 10."""
     samples: dict[str, list[str]] = {}
-    for id in sorted(result.candidates, key=lambda id: re.sub(r"\d+", lambda n: n[0].zfill(20), id)):
+    for id in sorted(result.candidates, key=_natural_order):
         samples.setdefault(result.candidates[id], []).append(id)
     return samples
+
+
+def _natural_order(id: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), id)
 
 
 def first_samples(result: Result, k: int) -> Result:

@@ -1,19 +1,27 @@
 """The paper's evaluation of a finished batch."""
 
 import statistics
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from itertools import combinations
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, structs
 
 from notb.errors import NotbError
-from notb.evaluate.baselines.judge import JUDGEMENTS, JudgeScore, score_judges
+from notb.evaluate.baselines.judge import JUDGEMENTS
 from notb.evaluate.label.labels import Key, read_passes
-from notb.evaluate.metrics import cases as _cases
-from notb.evaluate.metrics.cases import Case, join, measure
+from notb.evaluate.metrics.cases import (
+    Case,
+    first_samples,
+    join,
+    measure,
+    read_results,
+    results_file,
+    samples_by_family,
+    without_family,
+)
+from notb.evaluate.metrics.judges import JudgeScore, score_judges
+from notb.evaluate.metrics.merges import Merges, merges
 from notb.evaluate.metrics.stats import Score, ratio
 from notb.files import read_rows
 from notb.generate.store import Reply
@@ -32,6 +40,8 @@ class RuleScore(Score, kw_only=True):
 
 
 class Ablation(Struct, kw_only=True, omit_defaults=True):
+    """The scores of smaller pools: `without` one family, or with the first `k` samples of each."""
+
     without: str | None = None
     k: int | None = None
     thresholds: list[Threshold]
@@ -62,16 +72,6 @@ class Cost(Struct, kw_only=True):
     unpriced: int
 
 
-class Merges(Struct, kw_only=True):
-    """Pairs of candidates that share a cluster here, by what the proofs say of them."""
-
-    proven: int = 0
-    overturned: int = 0
-    unsettled: int = 0
-    """Undecided, or one of the two is excluded from the proofs."""
-    overturned_tasks: list[str] = []
-
-
 class Evaluation(Struct, kw_only=True):
     format: Literal[1] = 1
     method: str = "proof"
@@ -100,13 +100,13 @@ def evaluate_folder(
 ) -> Evaluation:
     passes = read_passes(labels, folder)
     judged = (folder / JUDGEMENTS).is_file()
-    if judged and not _cases.results_file(folder):
+    if judged and not results_file(folder):
         evaluation = Evaluation(method="judge")
     else:
-        results = _cases.read_results(folder)
+        results = read_results(folder)
         evaluation = evaluate(results, passes, calibration)
         if against:
-            evaluation.merges = merges(results, _cases.read_results(against))
+            evaluation.merges = merges(results, read_results(against))
     if judged:
         evaluation.judges, unlabelled = score_judges(folder / JUDGEMENTS, passes)
         evaluation.left_out |= dict.fromkeys(unlabelled, "it has no labels")
@@ -132,15 +132,9 @@ def evaluate(
     cases, left_out = labelled_cases(results, passes)
     scored = [case.result for case in cases]
     families = families_of(scored)
-    largest_k = max((len(ids) for r in scored for ids in _cases.samples_by_family(r).values()), default=0)
     detailed = all(result.candidates for result in scored)  # votes and ablations need each answer's family
     rules = {"calibrated": CALIBRATED} if detailed else {}
     rules |= {"calibration": calibration.rule} if calibration else {}
-
-    def ablation(cut: Callable[[Result], Result], most: int, **name: int | str) -> Ablation:
-        smaller, _ = join(map(cut, scored), passes)
-        whole = Ablation(thresholds=thresholds(smaller, most), calibrated=measure(smaller, CALIBRATED))
-        return structs.replace(whole, **name)
 
     return Evaluation(
         method=scored[0].rule if scored[0].rule.endswith("simulation") else "proof",
@@ -152,19 +146,34 @@ def evaluate(
             RuleScore(name=name, rule=rule, **structs.asdict(measure(cases, rule)))
             for name, rule in rules.items()
         ],
-        leave_one_out=[
-            ablation(partial(_cases.without_family, family=family), len(families) - 1, without=family)
-            for family in families
-            if detailed and len(families) > 1
-        ],
-        k_sweep=[
-            ablation(partial(_cases.first_samples, k=k), len(families), k=k)
-            for k in range(1, largest_k + 1)
-            if detailed
-        ],
+        leave_one_out=_leave_one_out(scored, passes, families) if detailed else [],
+        k_sweep=_k_sweep(scored, passes, len(families)) if detailed else [],
         mixed_clusters=[result.task for result in scored if _is_mixed(result, passes)],
         effort=_effort(results),
     )
+
+
+def _leave_one_out(
+    results: Sequence[Result], passes: Mapping[Key, bool], families: list[str]
+) -> list[Ablation]:
+    if len(families) < 2:
+        return []
+    ablations = []
+    for family in families:
+        cases, _ = join((without_family(result, family) for result in results), passes)
+        scores = thresholds(cases, len(families) - 1)
+        ablations.append(Ablation(without=family, thresholds=scores, calibrated=measure(cases, CALIBRATED)))
+    return ablations
+
+
+def _k_sweep(results: Sequence[Result], passes: Mapping[Key, bool], families: int) -> list[Ablation]:
+    sample_counts = [len(ids) for result in results for ids in samples_by_family(result).values()]
+    ablations = []
+    for k in range(1, max(sample_counts, default=0) + 1):
+        cases, _ = join((first_samples(result, k) for result in results), passes)
+        scores = thresholds(cases, families)
+        ablations.append(Ablation(k=k, thresholds=scores, calibrated=measure(cases, CALIBRATED)))
+    return ablations
 
 
 def families_of(results: Sequence[Result]) -> list[str]:
@@ -211,29 +220,3 @@ def _cost(replies: Sequence[Reply]) -> Cost:
         dollars=None if unpriced else sum(reply.cost or 0 for reply in replies),
         unpriced=unpriced,
     )
-
-
-def merges(results: Sequence[Result], proofs: Sequence[Result]) -> Merges:
-    """Check a baseline's clusters against those that were proven on the same pools."""
-    by_task = {proof.task: proof for proof in proofs}
-    if not any(result.task in by_task for result in results):
-        raise NotbError("the results of --against are for other tasks")
-    found = Merges()
-    for result in results:
-        if not (proof := by_task.get(result.task)):
-            continue
-        home = {id: number for number, cluster in enumerate(proof.clusters) for id in cluster.members}
-        undecided = {frozenset((home.get(a), home.get(b))) for a, b in proof.undecided}
-        before = found.overturned
-        for cluster in result.clusters:
-            for a, b in combinations(cluster.members, 2):
-                homes = frozenset((home.get(a), home.get(b)))
-                if None in homes or homes in undecided:
-                    found.unsettled += 1
-                elif len(homes) == 1:
-                    found.proven += 1
-                else:
-                    found.overturned += 1
-        if found.overturned > before:
-            found.overturned_tasks.append(result.task)
-    return found

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from notb.evaluate.baselines.judge import JudgeScore
 from notb.evaluate.metrics.evaluation import Ablation, Cost, Effort, Evaluation
+from notb.evaluate.metrics.judges import JudgeScore
 from notb.evaluate.metrics.stats import Score
 
 
@@ -26,7 +26,7 @@ def fraction(score: Score) -> str:
     return f"{score.correct}/{score.accepted}"
 
 
-def span(score: Score) -> str:
+def interval_text(score: Score) -> str:
     return f"{score.interval[0] * 100:.1f}-{score.interval[1] * 100:.1f}" if score.interval else "-"
 
 
@@ -60,7 +60,7 @@ def rules_table(evaluation: Evaluation) -> Table:
             name,
             fraction(row),
             percent(row.precision),
-            span(row),
+            interval_text(row),
             *map(percent, (row.coverage, row.recall, row.false_positive_rate, row.accuracy)),
             "-" if row.fisher_p is None else f"{row.fisher_p:.2g}",
         ]
@@ -71,19 +71,16 @@ def rules_table(evaluation: Evaluation) -> Table:
 
 def ablation_table(title: str, ablations: Sequence[Ablation]) -> Table:
     counts = [f"≥ {row.min_families}" for row in ablations[0].thresholds]
+    header = ["K" if ablations[0].k else "without", *counts, "calibrated"]
     rows = [
-        [
-            str(ablation.k or ablation.without),
-            *(
-                f"{fraction(row)} {row.precision:.0%}" if row.precision is not None else "0/0"
-                for row in [*ablation.thresholds, ablation.calibrated]
-            ),
-        ]
-        for ablation in ablations
+        [str(each.k or each.without), *map(_ablation_cell, [*each.thresholds, each.calibrated])]
+        for each in ablations
     ]
-    return Table(
-        f"{title}: correct/accepted", ["K" if ablations[0].k else "without", *counts, "calibrated"], rows
-    )
+    return Table(f"{title}: correct/accepted", header, rows)
+
+
+def _ablation_cell(score: Score) -> str:
+    return fraction(score) if score.precision is None else f"{fraction(score)} {score.precision:.0%}"
 
 
 def _judges_table(judges: Sequence[JudgeScore]) -> Table:
@@ -107,7 +104,7 @@ def _judges_table(judges: Sequence[JudgeScore]) -> Table:
             percent(row.pass_rate),
             fraction(row),
             percent(row.precision),
-            span(row),
+            interval_text(row),
             percent(row.recall),
             percent(row.false_positive_rate),
             str(row.no_verdict),
