@@ -1,6 +1,14 @@
 """Small designs, and pools made of them."""
 
-from notb import Candidate
+from notb import Candidate, Options
+
+ALARM = """module m(input clk, rst, up, input [7:0] noise, output hit, output [7:0] echo);
+  reg [9:0] count;
+  always @(posedge clk) if (rst) count <= 0; else count <= count + up;
+  assign hit = count == {};
+  assign echo = noise;
+endmodule"""
+"""Raises `hit` at the count that is put in its braces."""
 
 
 def counter(step=1, style=0):
@@ -38,3 +46,7 @@ def rows(task, texts):
 
 def members(result):
     return [cluster.members for cluster in result.clusters]
+
+
+def triage(session, texts, **options):
+    return session.triage(pool(texts), Options(**options), "task")

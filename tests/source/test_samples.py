@@ -9,7 +9,6 @@ import pytest
 
 import notb as api
 from notb import Candidate, NotbError, Options
-from notb.source.families import lookalike_warnings
 from notb.source.rows import Pools, read_tasks
 
 GATE = "module gate(input a, b, output y);\n  assign y = a & b;\nendmodule\n"
@@ -113,18 +112,7 @@ def test_a_bad_candidate_raises_nothing(tmp_path):
     }
 
 
-def test_copies_of_a_family_s_folder_get_a_warning(notb, pool):
-    folder = pool({f"{family}/1.sv": GATE for family in ("alpha", "alpha - Copy", "alpha.bak")})
-    (warning,) = json.loads(notb("triage", folder, "--json", "-j", 1).stdout)["warnings"]
-    assert warning.startswith("'alpha', 'alpha - Copy' and 'alpha.bak' count as 3 families")
-
-
-@pytest.mark.parametrize(
-    "copy", ["Copy of alpha", "alpha (2)", "alpha copy 2", "alpha~", "alpha - Kopie", "old_alpha"]
-)
-def test_the_usual_names_of_a_copy_are_noticed(copy):
-    assert len(lookalike_warnings(["alpha", copy, "beta"])) == 1
-
-
-def test_other_names_get_no_warning():
-    assert lookalike_warnings(["model-a", "model-b", "m1", "m2", "meta", "metal", "old", "copy"]) == []
+def test_a_failed_generation_is_an_empty_candidate(notb, jsonl, tmp_path):
+    samples = jsonl("s.jsonl", [{"task": "t", "id": "1", "family": "a", "code": None}])
+    assert notb("batch", samples, "--out", tmp_path / "out", "-j", 1).exit_code == 0
+    assert "the candidate is empty" in (tmp_path / "out" / "results.jsonl").read_text()

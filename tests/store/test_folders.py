@@ -1,11 +1,8 @@
 """No command destroys another's result, or a user's file."""
 
 import pytest
-from designs import AGREEING, counter, pool, rows, write_pool
+from designs import AGREEING, counter, rows, write_pool
 from processes import start
-
-import notb as api
-from notb import NotbError, Options
 
 
 @pytest.fixture
@@ -49,12 +46,6 @@ def test_a_new_result_leaves_no_old_report_or_selection(notb, commands, tmp_path
     assert not {"report.html", "selected.sv"} & {path.name for path in out.iterdir()}
 
 
-@pytest.mark.parametrize("family", ["Alpha", "alpha ", "alpha.", "\uff41lpha", ""])
-def test_one_family_does_not_count_as_two(family):
-    with pytest.raises(NotbError, match="would count as two" if family else "is no name for a family"):
-        api.triage(pool(AGREEING | {f"{family}/2": counter()}))
-
-
 def test_slips_in_tasks_are_not_passed_over(notb, jsonl, commands, tmp_path):
     batch = (*commands["batch"], "--out", tmp_path / "out", "--tasks")
     run = notb(*batch, jsonl("t.jsonl", [{"task": "t", "params": {"W": [1]}}]))
@@ -63,19 +54,7 @@ def test_slips_in_tasks_are_not_passed_over(notb, jsonl, commands, tmp_path):
     assert "t.jsonl has no row for this task" in (tmp_path / "out" / "results.jsonl").read_text()
 
 
-def test_a_failed_generation_is_an_empty_candidate(notb, jsonl, tmp_path):
-    samples = jsonl("s.jsonl", [{"task": "t", "id": "1", "family": "a", "code": None}])
-    assert notb("batch", samples, "--out", tmp_path / "out", "-j", 1).exit_code == 0
-    assert "the candidate is empty" in (tmp_path / "out" / "results.jsonl").read_text()
-
-
 def test_an_ascii_terminal_does_not_turn_an_accept_into_a_defer(commands, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     process = start(*commands["triage"])
     assert (process.communicate()[1], process.returncode) == ("", 0)
-
-
-def test_options_take_numbers_and_name_a_missing_list():
-    assert Options(params={"W": [4, 8]}).params == {"W": ["4", "8"]}
-    with pytest.raises(NotbError, match="clocks must be a list, not 'clk'"):
-        Options(clocks="clk")

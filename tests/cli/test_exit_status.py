@@ -1,0 +1,24 @@
+"""The exit status tells the outcome."""
+
+import json
+
+import pytest
+from designs import EXPANDED, SQUARE, counter, write_pool
+
+
+def test_undecided_proofs_join_nothing_and_exit_with_3(notb, tmp_path):
+    folder = write_pool(tmp_path, {"a/1.v": SQUARE, "b/1.v": EXPANDED})
+    run = notb("triage", folder, "--min-families", 2, "--proof-timeout", 0.3, "--json")
+    assert (run.exit_code, json.loads(run.stdout)["undecided"]) == (3, [["a/1.v", "b/1.v"]])
+    assert notb("triage", folder, "--proof-timeout", 0.3).exit_code == 1  # three families are out of reach
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "status"),
+    [(counter(), counter(style=1), 0), (counter(), counter(3), 1), (counter(), "", 2), (SQUARE, EXPANDED, 3)],
+    ids=["equivalent", "different", "excluded", "undecided"],
+)
+def test_equiv_exit_status(notb, tmp_path, a, b, status):
+    write_pool(tmp_path, {"a.sv": a, "b.sv": b})
+    limit = 0.3 if status == 3 else 10
+    assert notb("equiv", tmp_path / "a.sv", tmp_path / "b.sv", "--proof-timeout", limit).exit_code == status
