@@ -1,6 +1,7 @@
 """The errors that NoTB raises on purpose."""
 
-from typing import Literal
+import copy
+from typing import Literal, Self
 
 ExclusionKind = Literal["invalid", "unsupported", "undefined", "limit"]
 ErrorKind = Literal["input", "options", "folder", "busy", "models", "environment"]
@@ -31,3 +32,12 @@ class Refusal(Exception):
         self.reason = reason
         self.line = line
         self.file = file
+
+    def reworded(self, reason: str) -> Self:
+        reworded = copy.copy(self)
+        reworded.reason = reason
+        return reworded
+
+
+class Unfinished(Refusal):
+    """The work on a candidate ran out of time or memory, or was killed. Another run might admit it."""

@@ -7,6 +7,11 @@ from msgspec import Struct, field
 from notb.errors import ExclusionKind
 from notb.rule import Calibration
 
+PowerUp = Literal["zeros"] | None
+"""What the registers with no initial value start at. None means X. With `zeros`, every other X is 0 too."""
+Obstacle = Literal["crash", "memory"] | None
+"""What stopped a tool, if not its time limit. `crash` covers one that was killed."""
+
 
 class Port(Struct, frozen=True, order=True):
     name: str
@@ -38,6 +43,8 @@ class Witness(Struct, kw_only=True):
     """The configuration, when parameters were set."""
     hardware_only: bool = False
     """It rests on an asynchronous load that follows a signal, which no simulator does."""
+    power_up: PowerUp = None
+    """`zeros` for designs that agree only where both are X."""
     regular_clock: str | None = None
     """The clock, if it is low in every second step, and those steps tell the whole story."""
     shortest: bool = False
@@ -61,7 +68,9 @@ class Cluster(Struct, kw_only=True):
     families: list[str]
     ports: list[Port] = []
     unknown_outputs: list[str] = []
-    """Outputs that can be X after reset, or that could not be proven never to be."""
+    """Outputs that a run shows to be X while they are compared."""
+    unproven_outputs: list[str] = []
+    """Outputs that no run showed to be X, and that were not proven to be always known."""
     difference: Difference | None = None
     """From the dominant cluster. None for that cluster itself, and when the pair is undecided."""
 
@@ -119,7 +128,8 @@ class Result(Struct, kw_only=True):
     """The dominant cluster's part of the vote, in which every family weighs the same."""
     selected: str | None
     open: bool = False
-    """Deferred, and the undecided proofs could change that."""
+    """Deferred, and an undecided proof, or a design that ran out of time or memory, could change that."""
+    obstacle: Obstacle = None
     candidates: dict[str, str] = {}
     """The family of every candidate, by id."""
     clusters: list[Cluster]
@@ -144,6 +154,8 @@ class Comparison(Struct, kw_only=True):
     difference: Difference | None = None
     excluded: list[Exclusion] = []
     unknown_outputs: list[str] = []
+    unproven_outputs: list[str] = []
+    obstacle: Obstacle = None
     assumptions: Assumptions = field(default_factory=Assumptions)
     checks: Checks = field(default_factory=Checks)
     seconds: float

@@ -5,7 +5,7 @@ import pytest
 import notb as api
 from notb.results import Cluster
 from notb.rule import Rule
-from notb.triage.decision import decide, rank
+from notb.triage.decision import apply_rule, rank
 from notb.triage.rules import CALIBRATED, vote_share
 
 
@@ -19,7 +19,7 @@ def pool(*answers):
 
 def decision(rule, *answers, undecided=()):
     ranked, families = pool(*answers)
-    return decide(ranked, undecided, rule, families)
+    return apply_rule(ranked, undecided, rule, families)
 
 
 def test_every_family_weighs_the_same():

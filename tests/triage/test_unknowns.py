@@ -35,10 +35,12 @@ def test_up_and_down_do_not_agree_by_being_unknown(session, name):
     assert [each.kind for each in comparison.excluded] == ["undefined"] * 2
 
 
-def test_a_search_that_does_not_finish_leaves_the_decision_open(session):
-    code = """module t(input clk, rst, d, output reg y); reg [25:0] n; always @(posedge clk)
-        if (rst) n <= 0; else if (n == 49_999_999) begin n <= 0; y <= d; end else n <= n + 1; endmodule"""
-    for needed, is_open in ((2, True), (3, False)):
-        options = Options(min_families=needed, proof_timeout=0.3)
-        result = session.triage(pool({"a/1": code, "b/1": code}), options, "task")
-        assert ([each.kind for each in result.excluded], result.open) == (["limit"] * 2, is_open)
+def test_a_search_that_does_not_finish_excludes_nothing(session):
+    code = """module t(input clk, rst, d, output reg y, output z); reg [25:0] n; always @(posedge clk)
+        if (rst) n <= 0; else if (n == 49_999_999) begin n <= 0; y <= d; end else n <= n + 1;
+        assign z = n == 40_000_000 ? 1'bx : d; endmodule"""
+    result = session.triage(
+        pool({"a/1": code, "b/1": code}), Options(min_families=2, proof_timeout=1), "task"
+    )
+    assert (result.decision, result.excluded) == ("accept", [])
+    assert (result.clusters[0].unknown_outputs, result.clusters[0].unproven_outputs) == (["y"], ["z"])

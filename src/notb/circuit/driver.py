@@ -35,7 +35,8 @@ def drive(out: Assembly, environment: Environment, pace: Pace) -> dict[Pin, int]
     elif pace.by_cycle:
         live = _counted(out, TRUE, environment.reset_cycles)
     else:
-        live = graph.all([started, *(_counted(out, pins[t], 2 * environment.reset_cycles) for t in toggles)])
+        edges = [pins[clock._replace(kind="toggle")] for clock in environment.reset_clocks]
+        live = graph.all([started, *(_counted(out, edge, 2 * environment.reset_cycles) for edge in edges)])
     asserted = FALSE
     for name, level in environment.resets.items():
         pins[Pin("in", name)] = graph.mux(live, pins[Pin("in", name)], level)
@@ -43,7 +44,8 @@ def drive(out: Assembly, environment: Environment, pace: Pace) -> dict[Pin, int]
     for clock, toggle in zip(environment.clocks, toggles, strict=True):
         if pace.by_cycle:
             pins[clock] = FALSE
-            pins[toggle] = graph.all([int(pace.pulses), live, asserted, pins[toggle] ^ 1]) ^ 1
+            may_skip_edge = graph.and_(live, asserted) if pace.pulses else FALSE
+            pins[toggle] = graph.or_(pins[toggle], may_skip_edge ^ 1)
         else:
             stored = out.state(FALSE)
             pins[clock] = graph.mux(started, stored, pins[clock])

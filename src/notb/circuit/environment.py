@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from notb.circuit.netlist import Netlist
-from notb.results import Port
+from notb.results import Port, PowerUp
 
 
 class Pin(NamedTuple):
@@ -36,10 +36,23 @@ class Environment(Struct, frozen=True, kw_only=True):
     resets: dict[str, int] = {}
     """The active level of each reset."""
     reset_cycles: int = 1
+    idle_clocks: list[Pin] = []
+    """Those of the clocks that need not tick during the opening reset."""
     conditions: Netlist | None = None
     """A combinational design that reads the ports."""
     loads_follow: bool = False
     """Asynchronous loads of signals act as in hardware, not as in a simulator."""
+    two_valued: bool = False
+    """There is no X: what would be X is 0, and so is a register with no initial value at power-up."""
+
+    @property
+    def power_up(self) -> PowerUp:
+        return "zeros" if self.two_valued else None
+
+    @property
+    def reset_clocks(self) -> list[Pin]:
+        """The clocks that the opening reset waits for."""
+        return [clock for clock in self.clocks if clock not in self.idle_clocks]
 
     def pins(self) -> list[Pin]:
         """The pins that are free to choose. `live` follows from them."""

@@ -10,7 +10,7 @@ from notb.circuit.environment import Pin
 from notb.circuit.graph import FALSE, Graph
 
 Goal = tuple[int, int]
-"""Two literals, to be high at once after the opening reset."""
+"""Two literals that a search wants to see high in the same step, after the opening reset."""
 
 
 class State(NamedTuple):
@@ -37,9 +37,19 @@ class Output(Struct, array_like=True):
     lasting: list[int] = []
     """Each bit is known, and not just thanks to the power-up or reset of a moment ago."""
 
+    @property
+    def rails(self) -> list[int]:
+        return self.one + self.unknown + self.floating
+
+    def copied(self, copy: Copier) -> "Output":
+        """The same output in another graph, as far as a comparison reads it."""
+        return Output(
+            copy.many(self.one), copy.many(self.unknown), copy.many(self.floating), copy(self.compared)
+        )
+
 
 class Watch(Struct, array_like=True):
-    """A register bit that powers up unknown, or a whole memory."""
+    """What the search for lasting X looks at: a register bit that powers up unknown, or a whole memory."""
 
     register: int
     """Its index in the design."""
@@ -58,6 +68,7 @@ class Machine(Struct, kw_only=True):
     by_cycle: bool
     """One step per clock cycle shows all that it can do."""
     asynchronous: bool
+    """It has a latch, or an asynchronous set or clear."""
 
 
 class Assembly:

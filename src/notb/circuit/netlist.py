@@ -83,5 +83,8 @@ class Netlist(Struct, kw_only=True):
 
     def shape(self) -> object:
         """All that decides its behaviour, without the names of its registers."""
-        registers = [(r.q, r.initial, r.operands, r.memory and r.name) for r in self.registers]
-        return self.graph.pack(), self.ports, self.inputs, self.driven, self.outputs, self.floating, registers
+        registers = [
+            (r.q, r.initial, r.operands, r.loads_signal, r.memory and r.name) for r in self.registers
+        ]
+        interface = self.ports, self.inputs, self.driven, self.outputs, self.floating
+        return self.graph.pack(), interface, registers, self.four_state

@@ -1,24 +1,41 @@
 """Which inputs one design uses as clocks and as resets."""
 
 import re
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from notb.circuit.copier import cofactor
+from notb.circuit.copier import Copier, cofactor
 from notb.circuit.environment import Pin
 from notb.circuit.graph import FALSE, TRUE
-from notb.circuit.netlist import Netlist
+from notb.circuit.netlist import Netlist, Register
+
+_RESET_WORD = re.compile(r"[a-z]*(rst|reset)(n|b|l|x|i|in|out|a?sync|req){0,2}|reset[a-z]*")
+_LOOKALIKE = re.compile(r"[a-z]*(first|burst|worst|thirst)[a-z]*")
 
 
 class Roles(Struct):
     clocks: list[Pin]
     resets: dict[str, int]
+    """The active level of each."""
+    loaders: list[str]
+    """Inputs that would be resets, if they did not also load data."""
     sequential: bool
 
 
+class Forced(NamedTuple):
+    value: int
+    waits_for_edge: bool
+
+
 def named_like_reset(name: str) -> bool:
-    """Asserting a data input at the start could hide a difference, so `first` and `burst` do not count."""
-    return bool(re.search("rst|reset", re.sub("(fi|bu|wo)rst", "", name.lower())))
+    """By its words: `aresetn` and `sysRst` are, while `timerStart`, `burst` and a bare `preset` are not."""
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    if words[-2:] == ["preset", "n"]:  # the reset of an APB bus
+        return True
+    return any(_RESET_WORD.fullmatch(w) and not _LOOKALIKE.fullmatch(w) and w != "preset" for w in words)
 
 
 def named_like_clock(name: str) -> bool:
@@ -26,34 +43,84 @@ def named_like_clock(name: str) -> bool:
 
 
 def roles_of(design: Netlist) -> Roles:
-    pins = {
+    pins = _input_pins(design)
+    clocks = _clocks(design, pins)
+    asynchronous = design.graph.support({r.load for r in design.registers if r.clock != FALSE})
+    levels = {}
+    for leaf, pin in pins.items():
+        named = named_like_reset(pin.port)
+        if len(design.inputs[pin.port]) == 1 and pin not in clocks and (named or leaf in asynchronous):
+            low, high = (len(forced(design, {leaf: level}, synchronous=named)) for level in (FALSE, TRUE))
+            if low != high:
+                levels[pin.port] = int(high > low)
+    data = {leaf for leaf, pin in pins.items() if pin not in clocks and pin.port not in levels}
+    loaders = [name for name, level in levels.items() if _loads_data(design, name, level, data)]
+    resets = {name: level for name, level in levels.items() if name not in loaders}
+    return Roles(clocks, resets, loaders, bool(design.registers))
+
+
+def _input_pins(design: Netlist) -> dict[int, Pin]:
+    return {
         literal: Pin("in", port.name, bit)
         for port in design.ports
         if port.direction == "input"
         for bit, literal in enumerate(design.inputs[port.name])
     }
+
+
+def _clocks(design: Netlist, pins: dict[int, Pin]) -> list[Pin]:
+    """The inputs that clock a register directly, and the clocks that go into a clock gate."""
     clock_nets = {register.clock & ~1 for register in design.registers}
-    gated = {leaf for leaf in design.graph.support(clock_nets) & pins.keys() if _is_clock(pins[leaf].port)}
-    clocks = sorted(pins[leaf] for leaf in gated | (clock_nets & pins.keys()))
-    loaders = design.graph.support({r.load for r in design.registers if r.clock != FALSE})
-    resets = {}
-    for leaf, pin in pins.items():
-        named = named_like_reset(pin.port)
-        if len(design.inputs[pin.port]) == 1 and pin not in clocks and (named or leaf in loaders):
-            low, high = (len(forced(design, {leaf: level}, synchronous=named)) for level in (FALSE, TRUE))
-            if low != high:
-                resets[pin.port] = int(high > low)
-    return Roles(clocks, resets, bool(design.registers))
+    into_gates = design.graph.support(clock_nets) & pins.keys()
+    gated = {leaf for leaf in into_gates if _is_gated_clock(pins[leaf].port)}
+    return sorted(pins[leaf] for leaf in gated | (clock_nets & pins.keys()))
 
 
-def _is_clock(name: str) -> bool:
+def _is_gated_clock(name: str) -> bool:
     """Among the inputs to a clock gate, only the name tells the clock from its enable."""
     return named_like_clock(name) and not re.search("en(able)?(_|$)|gate|sel", name.lower())
 
 
-def forced(design: Netlist, levels: dict[int, int], synchronous: bool = True) -> dict[int, tuple[int, bool]]:
-    """The registers that these input levels force: by `q`, the constant, and whether it waits for an edge."""
-    given = cofactor(design.graph, levels)
+def _loads_data(design: Netlist, name: str, level: int, data: set[int]) -> bool:
+    """Whether asserting the input makes a register take data inputs that it would not take otherwise.
+
+    Either it then takes nothing but inputs, or it reads an input that it ignores at other times.
+    """
+    graph, leaf = design.graph, design.inputs[name][0]
+    asserted, released = (cofactor(graph, {leaf: value}) for value in (level, level ^ 1))
+    changed: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for register in design.registers:
+        taken = _next_value(register, asserted)
+        if taken > TRUE and taken != register.q and taken != (usual := _next_value(register, released)):
+            changed[register.name].append((taken, usual))
+    stored = {register.q for register in design.registers}
+    for bits in changed.values():
+        reads, usually_reads = (graph.support(literals) for literals in zip(*bits, strict=True))
+        if reads & data and (not reads & stored or (reads & data) - usually_reads):
+            return True
+    return False
+
+
+def _next_value(register: Register, given: Copier) -> int:
+    load = given(register.load)
+    if load == TRUE:
+        return given(register.value)
+    clocked = register.q if register.clock == FALSE else given(register.d)
+    return clocked if load == FALSE else given.target.mux(load, given(register.value), clocked)
+
+
+def reset_levels(design: Netlist, resets: Mapping[str, int]) -> dict[int, int]:
+    """The active level of those of the resets that the design has, by their leaves."""
+    return {
+        design.inputs[name][0]: level
+        for name, level in resets.items()
+        if len(design.inputs.get(name, ())) == 1
+    }
+
+
+def forced(design: Netlist, levels: dict[int, int], synchronous: bool = True) -> dict[int, Forced]:
+    """The registers that these levels of leaves force to a constant, by `q`."""
+    given = cofactor(design.graph, {design.four_state: TRUE} | levels)
     found = {}
     for register in design.registers:
         load = given(register.load)
@@ -64,5 +131,17 @@ def forced(design: Netlist, levels: dict[int, int], synchronous: bool = True) ->
         else:
             continue
         if value <= TRUE:
-            found[register.q] = (value, load == FALSE)
+            found[register.q] = Forced(value, waits_for_edge=load == FALSE)
     return found
+
+
+def clocks_of_reset_registers(design: Netlist, resets: Mapping[str, int]) -> set[Pin]:
+    """The inputs that clock a register which the resets force, also through gates and dividers."""
+    reset = forced(design, reset_levels(design, resets))
+    registers = {register.q: register for register in design.registers}
+    reached: set[int] = set()
+    nets = {registers[q].clock for q in reset}
+    while fresh := design.graph.support(nets) - reached:
+        reached |= fresh
+        nets = {registers[leaf].clock for leaf in fresh if leaf in registers}
+    return {pin for leaf, pin in _input_pins(design).items() if leaf in reached}

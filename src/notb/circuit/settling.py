@@ -6,43 +6,60 @@ from typing import NamedTuple
 from notb.circuit.environment import Environment
 from notb.circuit.graph import LEAF, SUM, Graph
 from notb.circuit.netlist import Netlist
-from notb.circuit.roles import forced
+from notb.circuit.roles import Forced, forced, reset_levels
 
 
 class Settled(NamedTuple):
+    """The machine starts such a register at `initial`, which also helps proofs by induction."""
+
     initial: int
     late: bool
-    """It is X until its first clock edge. Only registers that the reset leaves alone can notice."""
+    """It has its power-up value until its first clock edge. Only what the reset leaves alone can notice."""
 
 
 def settled_registers(design: Netlist, environment: Environment) -> dict[int, Settled]:
-    graph = design.graph
-    levels = {design.inputs[name][0]: level for name, level in environment.resets.items()}
-    clocks = {design.inputs[clock.port][clock.bit] for clock in environment.clocks}
-    reset = forced(design, levels) if levels else {}
-    settled, unforced = {}, set()
-    for register in design.registers:
-        value, late = reset.get(register.q, (None, False))
-        if value is None or (late and register.clock & ~1 not in clocks):
-            value = None
-            unforced.add(register.q)
-        if register.initial is not None:
-            settled[register.q] = Settled(register.initial, False)
-        elif value is not None:
-            settled[register.q] = Settled(value, late)
+    """By `q`. In a two-valued machine, these are simply the registers that the opening reset forces."""
+    reset = _reset_in_time(design, environment)
+    if environment.two_valued:
+        starts = {register.q: register.initial or 0 for register in design.registers}
+        return {q: Settled(value, waits and value != starts[q]) for q, (value, waits) in reset.items()}
+    settled = {q: Settled(value, waits) for q, (value, waits) in reset.items()}
+    settled |= {r.q: Settled(r.initial, False) for r in design.registers if r.initial is not None}
 
-    given = {lit for group in (design.inputs, design.driven) for word in group.values() for lit in word}
-    readers = _readers(graph)
+    readers = _readers(design.graph)
     for register in design.registers:
         for operand in register.operands:
             readers[operand >> 1].append(register.q >> 1)
-    sources = {2 * node for node in range(1, len(graph)) if graph.select[node] == LEAF} - given - set(settled)
-    sources |= unforced & _spread({q for q, state in settled.items() if state.late}, readers)
-    tainted = _spread(sources, readers)
+    unforced = {register.q for register in design.registers} - reset.keys()
+    see_late_x = unforced & _spread({q for q, state in settled.items() if state.late}, readers)
+    tainted = _spread((_unknown_leaves(design) - settled.keys()) | see_late_x, readers)
     return {q: state for q, state in settled.items() if q not in tainted}
 
 
+def _reset_in_time(design: Netlist, environment: Environment) -> dict[int, Forced]:
+    """The registers that are sure to hold their reset value when the opening reset ends."""
+    levels = reset_levels(design, environment.resets)
+    if not levels:
+        return {}
+    reset = forced(design, levels | {design.four_state: int(not environment.two_valued)})
+    ticking = {design.inputs[clock.port][clock.bit] for clock in environment.reset_clocks}
+    return {
+        register.q: found
+        for register in design.registers
+        if (found := reset.get(register.q)) and (not found.waits_for_edge or register.clock & ~1 in ticking)
+    }
+
+
+def _unknown_leaves(design: Netlist) -> set[int]:
+    """The registers, and the leaves that stand for X."""
+    graph = design.graph
+    inputs = {leaf for group in (design.inputs, design.driven) for word in group.values() for leaf in word}
+    leaves = {2 * node for node in range(1, len(graph)) if graph.select[node] == LEAF}
+    return leaves - inputs - {design.four_state}
+
+
 def _readers(graph: Graph) -> dict[int, list[int]]:
+    """For each node, the nodes that read it. A bit of a sum also reads the bit below."""
     readers: dict[int, list[int]] = defaultdict(list)
     for node, (s, a, b) in enumerate(zip(graph.select, graph.high, graph.low, strict=True)):
         if s >= 0:
@@ -55,6 +72,7 @@ def _readers(graph: Graph) -> dict[int, list[int]]:
 
 
 def _spread(literals: set[int], readers: dict[int, list[int]]) -> set[int]:
+    """The literals, and all that they reach at any time."""
     reached = {literal >> 1 for literal in literals}
     stack = list(reached)
     while stack:

@@ -2,20 +2,26 @@
 
 In each step the inputs hold still and the logic settles; then any of the clocks may toggle. A register on an
 environment clock samples as that clock toggles. Any other clock is watched for an edge from step to step.
+
+Logic is copied in up to two views. `any_time` is exact from power-up. `after_reset` is exact once the opening
+reset is over, and is smaller, since the registers that the reset settles have no power-up value in it.
 """
 
 from collections.abc import Callable
 from functools import cached_property, partial
 
+from msgspec import structs
+
 from notb.circuit import rails
 from notb.circuit.environment import ASSUMED, LIVE, Environment, Pin, compared
 from notb.circuit.graph import FALSE, TRUE
-from notb.circuit.machine import Assembly, Machine, Output, Watch
+from notb.circuit.machine import Assembly, Circuit, Machine, Output, Watch
 from notb.circuit.netlist import Netlist, Register
 from notb.circuit.rails import Rails, Tri, X
 from notb.circuit.settling import settled_registers
 
 _ZERO: Tri = (FALSE, FALSE)
+_ONE: Tri = (TRUE, FALSE)
 _RUN_IN = 4
 """Clock edges. An accumulator that is known at first, and then X for ever, must not pass as defined."""
 
@@ -24,17 +30,22 @@ def build_machine(design: Netlist, environment: Environment) -> Machine:
     return _Builder(design, environment).machine()
 
 
+def register_circuit(design: Netlist, environment: Environment) -> tuple[Circuit, dict[int, int]]:
+    """A circuit that runs a two-valued design, and the literal in it of each register, by `q`."""
+    builder = _Builder(design, environment)
+    builder.connect_registers()
+    values = {register.q: builder.any_time(register.q)[0] for register in design.registers}
+    circuit, copy = builder.out.finish(values.values())
+    return circuit, {q: copy(literal) for q, literal in values.items()}
+
+
 class _Builder:
     def __init__(self, design: Netlist, environment: Environment) -> None:
         self.design, self.environment = design, environment
         self.out = Assembly()
         self.graph, self.legal = self.out.graph, TRUE
-        self.pins = {
-            literal: pin
-            for pin in environment.pins()
-            if pin.kind != "toggle"
-            for literal in [(design.inputs if pin.kind == "in" else design.driven)[pin.port][pin.bit]]
-        }
+        leaves = {"in": design.inputs, "drive": design.driven}
+        self.pins = {leaves[p.kind][p.port][p.bit]: p for p in environment.pins() if p.kind in leaves}
         self.clocks = {leaf: pin for leaf, pin in self.pins.items() if pin in environment.clocks}
         self.settled = settled_registers(design, environment)
         self.registers = {register.q: register for register in design.registers}
@@ -55,7 +66,8 @@ class _Builder:
     def _storage(self, register: Register) -> Tri:
         if register.q in self.settled:
             return self.out.state(self.settled[register.q].initial), FALSE
-        return self.out.state(register.initial or FALSE), self.out.state(int(register.initial is None))
+        value = self.out.state(register.initial or FALSE)
+        return value, FALSE if self.environment.two_valued else self.out.state(int(register.initial is None))
 
     def _store(self, storage: Tri, following: Tri) -> None:
         for q, literal in zip(storage, following, strict=True):
@@ -65,12 +77,19 @@ class _Builder:
     def _leaf(self, early: bool, leaf: int) -> Tri:
         if leaf in self.pins:
             return self.out.pin(self.pins[leaf]), FALSE
+        two_valued = self.environment.two_valued
+        if leaf == self.design.four_state:
+            return _ZERO if two_valued else _ONE
         if leaf not in self.registers:
-            return X
+            return _ZERO if two_valued else X
         view, register = self.any_time if early else self.after_reset, self.registers[leaf]
         q = self.held[leaf]
         if early and leaf in self.settled and self.settled[leaf].late:
-            q = q[0], self.unclocked[register.clock]
+            unclocked = self.unclocked[register.clock]
+            if two_valued:
+                q = self.graph.mux(unclocked, register.initial or FALSE, q[0]), FALSE
+            else:
+                q = q[0], unclocked
         if leaf in self.sampled:
             rose = rails.mux(self.graph, self.before[register.clock], _ZERO, view(register.clock))
             q = rails.mux(self.graph, rose, self.sampled[leaf], q)
@@ -83,7 +102,8 @@ class _Builder:
 
     def _edge(self, clock: int) -> int:
         pin = self.clocks[clock & ~1]
-        return self.graph.and_(self.out.pin(pin._replace(kind="toggle")), self.out.pin(pin) ^ (clock & 1) ^ 1)
+        is_low = self.out.pin(pin) ^ (clock & 1) ^ 1
+        return self.graph.and_(self.out.pin(pin._replace(kind="toggle")), is_low)
 
     def _step(self, register: Register) -> None:
         view = self.after_reset if register.q in self.settled else self.any_time
@@ -101,7 +121,8 @@ class _Builder:
         for bit, floating in zip(self.design.outputs[name], self.design.floating[name], strict=True):
             value, unknown = self.after_reset(bit)
             z = self._surely(self.after_reset(floating), TRUE)
-            output.one.append(self.graph.and_(value, unknown ^ 1))
+            no_value = z if self.environment.two_valued else unknown
+            output.one.append(self.graph.and_(value, no_value ^ 1))
             output.unknown.append(self.graph.and_(unknown, z ^ 1))
             output.floating.append(z)
             known = output.unknown[-1] ^ 1
@@ -131,12 +152,9 @@ class _Builder:
         live, conditions = self.out.pin(LIVE), self.environment.conditions
         if conditions is None:
             return lambda _: live
-        leaves: dict[int, Tri] = {}
+        leaves = {conditions.four_state: _ONE}
         for name, word in conditions.inputs.items():
-            bits = self.design.outputs.get(name) or self.design.inputs[name]
-            hidden = name in self.design.outputs or name in self.environment.resets
-            for leaf, (value, unknown) in zip(word, map(self.after_reset, bits), strict=True):
-                leaves[leaf] = value, self.graph.or_(unknown, live ^ 1 if hidden else FALSE)
+            leaves |= zip(word, self._as_conditions_see(name), strict=True)
         view = Rails(conditions.graph, self.graph, lambda leaf: leaves.get(leaf, X))
         fails = {name: self._surely(view(word[0]), FALSE) for name, word in conditions.outputs.items()}
         if ASSUMED in fails:
@@ -146,7 +164,23 @@ class _Builder:
             live = self.graph.and_(live, self.legal)
         return lambda name: self.graph.and_(live, fails.get(compared(name), FALSE) ^ 1)
 
+    def _as_conditions_see(self, port: str) -> list[Tri]:
+        """Outputs and resets are X to a condition during the opening reset, and so is Z."""
+        design, graph, opening = self.design, self.graph, self.out.pin(LIVE) ^ 1
+        if port not in design.outputs:
+            hidden = opening if port in self.environment.resets else FALSE
+            return [(self.after_reset(bit)[0], hidden) for bit in design.inputs[port]]
+        seen = []
+        for bit, floating in zip(design.outputs[port], design.floating[port], strict=True):
+            value, unknown = self.after_reset(bit)
+            if self.environment.two_valued:
+                unknown = self.after_reset(floating)[0]
+            seen.append((value, graph.or_(unknown, opening)))
+        return seen
+
     def _watches(self) -> list[Watch]:
+        if self.environment.two_valued:
+            return []
         watches: dict[str | int, Watch] = {}
         for index, register in enumerate(self.design.registers):
             if register.q in self.settled or (register.memory and register.d == register.q):
@@ -161,8 +195,9 @@ class _Builder:
         return list(watches.values())
 
     def _by_cycle(self) -> bool:
+        """All registers take the one clock as it rises, nothing else reads it, and only resets load."""
         design, clocks = self.design, list(self.clocks)
-        if len(clocks) != 1 or design.loads_signals:
+        if len(clocks) != 1 or design.loads_signals or self.environment.idle_clocks:
             return False
         resets = {design.inputs[name][0] ^ level ^ 1 for name, level in self.environment.resets.items()}
         either = {FALSE, *resets, design.graph.any(sorted(resets))}
@@ -177,33 +212,30 @@ class _Builder:
         read = conditions.graph.support(word[0] for word in conditions.outputs.values())
         return conditions.inputs[pin.port][pin.bit] not in read
 
-    def machine(self) -> Machine:
-        for pin in self.environment.pins():
-            self.out.pin(pin)
-        self.after_reset.prepare(bit for word in self.design.outputs.values() for bit in word)
-        when = self._conditions()
-        outputs = {name: self._output(name, when(name)) for name in sorted(self.design.outputs)}
+    def connect_registers(self) -> None:
         for register in self.design.registers:
             self._step(register)
         for event, storage in [*self.before.items(), *self.loading.items()]:
             self._store(storage, self.any_time(event))
         for clock, q in self.unclocked.items():
             self.out.update(q, self.graph.and_(q, self._edge(clock) ^ 1))
+
+    def machine(self) -> Machine:
+        for pin in self.environment.pins():
+            self.out.pin(pin)
+        self.after_reset.prepare(bit for word in self.design.outputs.values() for bit in word)
+        when = self._conditions()
+        outputs = {name: self._output(name, when(name)) for name in sorted(self.design.outputs)}
+        self.connect_registers()
         watches = self._watches()
-        roots = [lit for o in outputs.values() for lit in (o.compared, *o.one, *o.unknown, *o.floating)]
+        roots = [lit for o in outputs.values() for lit in (o.compared, *o.rails)]
         roots += [lit for output in outputs.values() for lit in output.lasting]
         circuit, copy = self.out.finish(roots + [lit for w in watches for lit in (w.known, *w.rails)])
         return Machine(
             circuit=circuit,
             outputs={
-                name: Output(
-                    copy.many(o.one),
-                    copy.many(o.unknown),
-                    copy.many(o.floating),
-                    copy(o.compared),
-                    copy.many(o.lasting),
-                )
-                for name, o in outputs.items()
+                name: structs.replace(output.copied(copy), lasting=copy.many(output.lasting))
+                for name, output in outputs.items()
             },
             watches=[Watch(w.register, copy(w.known), copy.many(w.rails)) for w in watches],
             by_cycle=self._by_cycle(),

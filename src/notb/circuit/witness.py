@@ -6,10 +6,12 @@ from itertools import pairwise
 from notb.circuit.driver import Pace
 from notb.circuit.environment import LIVE, Environment, Pin
 from notb.circuit.machine import Machine
-from notb.circuit.observation import output_view, run, shown
+from notb.circuit.observation import run, shown
+from notb.circuit.relation import output_view
 from notb.circuit.simulation import Frame
 from notb.circuit.stimulus import Stimulus
 from notb.results import Port, Step, Witness
+from notb.text import with_parameters
 
 
 def witness_of(a: Machine, b: Machine, stimulus: Stimulus) -> Witness:
@@ -23,7 +25,26 @@ def witness_of(a: Machine, b: Machine, stimulus: Stimulus) -> Witness:
     # Under a condition, an output can be apart only in whether it is compared: prefer one that shows it.
     output = min(apart, key=lambda name: apart[name][0] == apart[name][1])
     steps = steps_of(stimulus)
-    return Witness(steps=steps, output=output, cycle=steps[-1].cycle, values=apart[output])
+    return Witness(
+        steps=steps,
+        output=output,
+        cycle=steps[-1].cycle,
+        values=apart[output],
+        hardware_only=stimulus.environment.loads_follow,
+        power_up=stimulus.environment.power_up,
+    )
+
+
+def summary_of(witness: Witness, environment: Environment) -> str:
+    summary = f"{witness.output} differs"
+    if environment.clocks:
+        summary += f" in cycle {witness.cycle}"
+    summary += with_parameters(witness.parameters)
+    if witness.hardware_only:
+        summary += ", in hardware but not in a simulator"
+    if witness.power_up:
+        summary += ", from a power-up of all zeros and with X as 0"
+    return summary
 
 
 def steps_of(stimulus: Stimulus) -> list[Step]:
@@ -34,7 +55,8 @@ def steps_of(stimulus: Stimulus) -> list[Step]:
     for frame in stimulus.in_levels().frames:
         inputs = {port.name: _digits(port, frame) for port in ports}
         steps.append(Step(cycle=cycle, inputs=inputs, compared=bool(frame.get(LIVE))))
-        cycle += not clocks or bool(frame.get(clocks[0]) and frame.get(clocks[0]._replace(kind="toggle")))
+        if not clocks or (frame.get(clocks[0]) and frame.get(clocks[0]._replace(kind="toggle"))):
+            cycle += 1
     return steps
 
 

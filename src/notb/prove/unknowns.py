@@ -1,34 +1,51 @@
-"""Agreeing on X must not hide different hardware: the search for bits that can never be known."""
+"""Searches about X: for bits that can never be known, and for outputs that can be unknown."""
 
 from typing import NamedTuple
 
+from notb.children.child import processor_time
 from notb.circuit.driver import Pace
 from notb.circuit.environment import Environment
 from notb.circuit.graph import FALSE, TRUE
 from notb.circuit.machine import Goal, Machine, Watch
-from notb.circuit.observation import signature
-from notb.circuit.questions import Question, leaks, reachable
+from notb.circuit.questions import leaks, reachable
+from notb.circuit.relation import Relation
 from notb.circuit.stimulus import Stimulus
 from notb.prove.portfolio import settle
-from notb.prove.verdicts import Proven, Refuted, Verdict
+from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 
 _LONG_RUN_WORK = 600_000
 
 
 class Finding(NamedTuple):
-    """An output bit or a register that is never known, or, if not `certain`, was not shown to be."""
+    """An output bit or a register that no run was found to make known."""
 
     certain: bool
+    """It is proven that no run does."""
     output: str | None = None
     bit: int | None = None
     """None when the output is never even compared."""
     register: int | None = None
 
+    @property
+    def never_compared(self) -> bool:
+        return self.output is not None and self.bit is None
 
-def goals_of(machine: Machine) -> set[Goal]:
-    """Every output bit and every watched register is known at some time."""
-    goals = {(o.compared, known) for o in machine.outputs.values() for known in (*o.lasting, TRUE)}
-    return goals | {(TRUE, watch.known) for watch in machine.watches}
+
+class UnknownOutputs(NamedTuple):
+    seen: list[str]
+    """A run makes each of these X while it is compared."""
+    unproven: list[str]
+    """There is neither such a run, nor a proof that none exists."""
+
+
+def output_goals(machine: Machine) -> set[Goal]:
+    """Every output is compared at some time, and each of its bits is known at some time."""
+    outputs = machine.outputs.values()
+    return {(output.compared, known) for output in outputs for known in (*output.lasting, TRUE)}
+
+
+def watch_goal(watch: Watch) -> Goal:
+    return TRUE, watch.known
 
 
 def unknown_goals(machine: Machine) -> dict[str, set[Goal]]:
@@ -39,65 +56,111 @@ def unknown_goals(machine: Machine) -> dict[str, set[Goal]]:
     }
 
 
-class Search:
-    """Counts its questions. Each has the full time limit."""
+def all_goals(machine: Machine) -> set[Goal]:
+    """What a simulation should look out for, so that the searches here have less to do."""
+    return output_goals(machine).union(map(watch_goal, machine.watches), *unknown_goals(machine).values())
+
+
+def never_known(
+    machine: Machine, environment: Environment, seconds: float, goals: set[Goal]
+) -> tuple[Finding | None, int]:
+    """Given the goals of outputs and watches that a short run did not meet. It also counts its questions."""
+    search = _UnknownSearch(machine, environment, seconds)
+    goals = search.unmet_in_long_run(goals)
+    of_output = search.output_never_known(goals)
+    if of_output and of_output.certain:
+        return of_output, search.calls
+    of_register = search.register_never_known(goals)
+    return of_register if of_register and of_register.certain else of_output or of_register, search.calls
+
+
+def can_be_unknown(
+    machine: Machine, environment: Environment, seconds: float, goals: dict[str, set[Goal]]
+) -> tuple[UnknownOutputs, int]:
+    """Given the `unknown_goals` of some outputs. It also counts its questions."""
+    search = _UnknownSearch(machine, environment, seconds)
+    return search.unknown_outputs(goals), search.calls
+
+
+class _UnknownSearch:
+    """All of its questions share one time limit."""
 
     def __init__(self, machine: Machine, environment: Environment, seconds: float) -> None:
-        self._machine, self._environment, self._seconds = machine, environment, seconds
+        self._machine, self._environment = machine, environment
+        self._deadline = processor_time() + seconds
         self.calls = 0
 
-    def _ask(self, question: Question) -> Verdict:
-        self.calls += 1
-        return settle(question, self._seconds)
+    def _left(self) -> float:
+        return max(0, self._deadline - processor_time())
 
-    def _unmet(self, goals: set[Goal]) -> tuple[set[Goal], bool]:
+    def _reach(self, goals: set[Goal]) -> Verdict:
+        if not self._left():
+            return Undecided()
+        self.calls += 1
+        return settle(reachable(self._machine, self._environment, sorted(goals)), self._left())
+
+    def _leak(self, watches: list[Watch]) -> Verdict:
+        """Can the X of these registers reach an output?"""
+        if not watches:
+            return Proven()
+        if not self._left():
+            return Undecided()
+        self.calls += 1
+        rails = [rail for watch in watches for rail in watch.rails]
+        return settle(leaks(self._machine, self._environment, rails), self._left() / 2)
+
+    def _unmet_in(self, run: Stimulus, goals: set[Goal]) -> set[Goal]:
+        return Relation(self._environment, outputs=[]).signature(self._machine, run, goals)[1]
+
+    def unmet_in_long_run(self, goals: set[Goal]) -> set[Goal]:
+        circuit = self._machine.circuit
+        steps = min(400, _LONG_RUN_WORK // circuit.graph.size)
+        if not circuit.states or steps <= 50:
+            return goals
+        run = Stimulus.random(self._environment, Pace.of([self._machine]), steps, lanes=64, seed=1)
+        return self._unmet_in(run, goals)
+
+    def _unreached(self, goals: set[Goal]) -> tuple[set[Goal], bool]:
         """The goals that no run was found to meet, and whether it is proven that none does."""
         while goals:
-            verdict = self._ask(reachable(self._machine, self._environment, sorted(goals)))
-            left = signature(self._machine, verdict.run, goals)[1] if isinstance(verdict, Refuted) else goals
+            verdict = self._reach(goals)
+            left = self._unmet_in(verdict.run, goals) if isinstance(verdict, Refuted) else goals
             if left == goals:
                 return goals, isinstance(verdict, Proven)
             goals = left
         return goals, True
 
-    def never_known(self, goals: set[Goal]) -> Finding | None:
-        """Given the goals of `goals_of` that a short run did not meet."""
-        machine = self._machine
-        steps = min(400, _LONG_RUN_WORK // machine.circuit.graph.size)
-        if machine.circuit.states and steps > 50:
-            long_run = Stimulus.random(self._environment, Pace.of([machine]), steps, 64, seed=1)
-            goals = signature(machine, long_run, goals)[1]
-        of_outputs, certain = self._unmet({goal for goal in goals if goal[0] != TRUE})
-        for name, output in machine.outputs.items():
-            for bit, known in [(None, TRUE), *enumerate(output.lasting)]:
-                if (output.compared, known) in of_outputs:
+    def output_never_known(self, goals: set[Goal]) -> Finding | None:
+        unmet, certain = self._unreached(goals & output_goals(self._machine))
+        for name, output in self._machine.outputs.items():
+            if (output.compared, TRUE) in unmet:
+                return Finding(certain, name)
+            for bit, known in enumerate(output.lasting):
+                if (output.compared, known) in unmet:
                     return Finding(certain, name, bit)
-        watches = [watch for watch in machine.watches if (TRUE, watch.known) in goals]
-        if not watches or isinstance(self._leak(watches), Proven):
+        return None
+
+    def register_never_known(self, goals: set[Goal]) -> Finding | None:
+        watches = [watch for watch in self._machine.watches if watch_goal(watch) in goals]
+        if isinstance(self._leak(watches), Proven):
             return None
-        unmet, certain = self._unmet({(TRUE, watch.known) for watch in watches})
-        left = [watch for watch in watches if (TRUE, watch.known) in unmet]
-        leak = self._leak(left) if left else Proven()
+        unmet, certain = self._unreached(set(map(watch_goal, watches)))
+        watches = [watch for watch in watches if watch_goal(watch) in unmet]
+        leak = self._leak(watches) if certain else Undecided()
         if isinstance(leak, Proven):
             return None
-        return Finding(certain and isinstance(leak, Refuted), register=left[0].register)
+        return Finding(isinstance(leak, Refuted), register=watches[0].register)
 
-    def _leak(self, watches: list[Watch]) -> Verdict:
-        rails = [rail for watch in watches for rail in watch.rails]
-        return self._ask(leaks(self._machine, self._environment, rails))
-
-    def maybe_unknown(self, goals: dict[str, set[Goal]]) -> list[str]:
-        """Those of the outputs that are not proven to be always known."""
-        found = []
+    def unknown_outputs(self, goals: dict[str, set[Goal]]) -> UnknownOutputs:
+        seen: list[str] = []
         while goals:
-            wanted = {goal for group in goals.values() for goal in group}
-            verdict = self._ask(reachable(self._machine, self._environment, sorted(wanted)))
+            wanted = {goal for ways in goals.values() for goal in ways}
+            verdict = self._reach(wanted)
             if isinstance(verdict, Proven):
                 break
-            unmet = (
-                signature(self._machine, verdict.run, wanted)[1] if isinstance(verdict, Refuted) else set()
-            )
-            met = [name for name, group in goals.items() if not group <= unmet] or list(goals)
-            found += met
-            goals = {name: group for name, group in goals.items() if name not in met}
-        return found
+            unmet = self._unmet_in(verdict.run, wanted) if isinstance(verdict, Refuted) else wanted
+            if unmet == wanted:
+                return UnknownOutputs(seen, unproven=list(goals))
+            seen += [name for name, ways in goals.items() if ways - unmet]
+            goals = {name: ways for name, ways in goals.items() if name not in seen}
+        return UnknownOutputs(seen, unproven=[])

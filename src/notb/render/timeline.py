@@ -71,6 +71,10 @@ def remarks(witness: Witness, idle: list[str]) -> list[str]:
         said.append(f"{witness.output} differs in bit{'s' * (len(bits) > 1)} {listed(list(map(str, bits)))}.")
     if witness.unknown:
         said.append("This depends on an unknown value (X), so a simulator may not show it.")
+    if witness.power_up:
+        said.append(
+            "A four-state simulator shows X in both designs. No power-up that was tried makes them agree."
+        )
     if not bits:
         said.append(f"The conditions have {witness.output} compared in only one of the designs.")
     return said

@@ -37,6 +37,13 @@ class GridRow(NamedTuple):
     remark: str
 
 
+_REMEDIES = {
+    None: " in time; try a longer --proof-timeout",
+    "crash": ", since a tool crashed or was killed; run it again",
+    "memory": ", since a proof ran out of memory; try a higher --memory-limit",
+}
+
+
 def headline(outcome: Result | Comparison) -> tuple[str, str]:
     """The decision or the verdict, and why."""
     if isinstance(outcome, Result):
@@ -44,17 +51,19 @@ def headline(outcome: Result | Comparison) -> tuple[str, str]:
     return outcome.verdict, {
         "equivalent": "proven for every input sequence",
         "different": outcome.difference.summary if outcome.difference else "",
-        "undecided": "neither a proof nor a difference was found in time; try a longer --proof-timeout",
+        "undecided": f"neither a proof nor a difference was found{_REMEDIES[outcome.obstacle]}",
         "excluded": "the designs could not be compared",
     }[outcome.verdict]
 
 
 def cautions(outcome: Result | Comparison) -> list[str]:
-    if isinstance(outcome, Comparison):
-        unknown, warnings = outcome.unknown_outputs, []
-    else:
-        unknown, warnings = outcome.clusters[0].unknown_outputs if outcome.clusters else [], outcome.warnings
-    notes = [f"Note: {', '.join(unknown)} can be unknown (X) while compared"] if unknown else []
+    notes = []
+    for agreed in [outcome] if isinstance(outcome, Comparison) else outcome.clusters[:1]:
+        if agreed.unknown_outputs:
+            notes.append(f"Note: {', '.join(agreed.unknown_outputs)} can be unknown (X) while compared")
+        if agreed.unproven_outputs:
+            notes.append(f"Note: not proven to be always known: {', '.join(agreed.unproven_outputs)}")
+    warnings = outcome.warnings if isinstance(outcome, Result) else []
     return notes + [f"Warning: {warning}" for warning in warnings]
 
 
@@ -78,6 +87,8 @@ def grid(result: Result) -> tuple[list[str], list[GridRow]]:
 def undecided(result: Result) -> str:
     number = {id: n for n, cluster in enumerate(result.clusters, 1) for id in cluster.members}
     pairs = ", ".join(f"{number[a]} and {number[b]}" for a, b in result.undecided)
+    if result.obstacle and pairs:
+        return f"Undecided: clusters {pairs}{_REMEDIES[result.obstacle]}."
     return f"Undecided: clusters {pairs}. A longer --proof-timeout may settle them." if pairs else ""
 
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from notb.errors import NotbError
 from notb.files import read_json, read_rows
-from notb.results import Step
+from notb.results import PowerUp, Step
 from notb.runtime.cache import digest
 from notb.witness.values import number, read_number
 
@@ -25,6 +25,7 @@ class Probe(Struct, kw_only=True, omit_defaults=True):
     output: str | None = None
     parameters: dict[str, str] = {}
     regular_clock: str | None = None
+    power_up: PowerUp = None
 
 
 class Suggestion(Struct, kw_only=True):

@@ -7,7 +7,7 @@ from typing import TypeVar
 from msgspec import structs
 
 from notb.circuit.observation import run, shown
-from notb.circuit.questions import miter
+from notb.circuit.relation import Relation
 from notb.circuit.witness import steps_of, stimulus_of
 from notb.errors import NotbError, Refusal
 from notb.prove.portfolio import settle
@@ -28,7 +28,7 @@ from notb.runtime.jobs import Failure, Job
 from notb.triage.analysis import Analysis
 from notb.triage.configuration import Configuration
 from notb.triage.context import Context
-from notb.witness.explain import configuration_of
+from notb.triage.stages import analyse
 from notb.witness.values import number
 
 T = TypeVar("T")
@@ -70,7 +70,8 @@ class Resolver:
             for each in shrugs
             if not (analysis and each.suggestion) or counts[each.probe.output] >= _SHRUGS_PER_OUTPUT
         }
-        for configuration in (analysis or self._analysis).configurations if len(peers) > 1 else ():
+        with_x = (analysis or self._analysis).configurations if len(peers) > 1 else []
+        for configuration in [*with_x, *(each.two_valued for each in with_x)]:
             if (probe := self._probe(configuration, peers, muted)) and (question := self._question(probe)):
                 return question
         return None
@@ -101,7 +102,7 @@ class Resolver:
         order = [*(pin.port for pin in environment.clocks), *environment.resets, *design.declarations]
         for step in probe.steps:
             step.inputs = {name: step.inputs[name] for name in order if name in step.inputs}
-        return structs.replace(probe, parameters=configuration.params)
+        return structs.replace(probe, parameters=configuration.params, power_up=environment.power_up)
 
     def _work(self, job: Job[T]) -> T | Refusal | Failure:
         context = self._analysis.context
@@ -142,7 +143,7 @@ class Resolver:
         )
         entries = [entry for entry in self._analysis.entries if entry.id in ids]
         try:
-            analysis = Analysis(Context(options, context.workers, context.cache), entries)
+            analysis = analyse(Context(options, context.workers, context.cache), entries)
         except NotbError:
             return None
         return None if analysis.refused else analysis
@@ -153,14 +154,18 @@ class Resolver:
         if probe.output is None:
             return None
         ids = [self._ids[n] for n in numbers]
-        configuration = configuration_of(self._analysis, probe.parameters)
+        configuration = self._analysis.reading_of(probe.parameters, probe.power_up)
         machines, environment = [*map(configuration.machine, ids)], configuration.environment(ids[0])
         found = self._work(Job(suggestions, machines, environment, probe))
         unproven: Suggestion | None = None
         ranked: list[Suggestion] = found if isinstance(found, list) else []
         for suggestion in ranked[:_SUGGESTIONS_TRIED]:
             if analysis := self._under([suggestion], numbers):
-                if all(self._agree(each, ids, probe.output) for each in analysis.configurations):
+                readings = {
+                    *analysis.configurations,
+                    *(each.at(probe.power_up) for each in analysis.configurations),
+                }
+                if all(self._agree(each, ids, probe.output) for each in readings):
                     return structs.replace(suggestion, proven=True)
                 unproven = unproven or suggestion
         return unproven
@@ -169,7 +174,7 @@ class Resolver:
         first, *others = map(configuration.machine, ids)
         seconds = self._analysis.context.options.proof_timeout / 2
         for other in others:
-            question = miter(first, other, configuration.environment(ids[0]), [output])
+            question = Relation(configuration.environment(ids[0]), [output]).miter(first, other)
             proof = self._work(Job(settle, question, seconds))
             if not isinstance(proof, Proven):
                 return False
@@ -198,7 +203,7 @@ def observe(analysis: Analysis, id: str, probe: Probe) -> str | None:
     stale = "Triage with the settings of that time, or remove the answer from " + ANSWERS
     if all(each.params != probe.parameters for each in analysis.configurations):
         raise NotbError(f"a saved answer was given for other --param values. {stale}")
-    configuration = configuration_of(analysis, probe.parameters)
+    configuration = analysis.reading_of(probe.parameters, probe.power_up)
     machine, environment = configuration.machine(id), configuration.environment(id)
     if probe.output is None:
         return ", ".join(map(_declared, environment.ports))

@@ -18,6 +18,8 @@ def _sentence(answer: DesignerAnswer) -> str:
     probe, suggestion = answer.probe, answer.suggestion
     settings = [inline_code(f"{name}={value}") for name, value in probe.parameters.items()]
     where = "".join(f"With {setting}: " for setting in settings)
+    if probe.power_up:
+        where += "If registers power up as 0 and X is 0: "
     if probe.output is None:
         if not answer.values:
             return ""

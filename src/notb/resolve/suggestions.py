@@ -12,7 +12,8 @@ from itertools import combinations
 from notb.circuit.driver import Pace
 from notb.circuit.environment import LIVE, Environment, Pin
 from notb.circuit.machine import Machine
-from notb.circuit.observation import output_view, run
+from notb.circuit.observation import run
+from notb.circuit.relation import output_view
 from notb.circuit.stimulus import Stimulus
 from notb.circuit.witness import stimulus_of
 from notb.resolve.answers import Probe, Suggestion

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from notb.resolve.answers import DesignerAnswer
 from notb.results import Assumptions
-from notb.witness.testbench import PREAMBLE, Instance, quoted, stimulus, wiring
+from notb.witness.testbench import PREAMBLE, TWO_STATES, Instance, quoted, stimulus, wiring
 from notb.witness.values import literal
 from notb.witness.vcd import STEP_NS
 
@@ -17,6 +17,7 @@ def regression_testbench(answers: Sequence[DesignerAnswer], assumed: Assumptions
     passed = " && ".join(f"answer{n}.passed" for n in checks)
     lines = [
         "// Checks the designer's answers. Compile it with the design: the top module is notb_answers.",
+        *([TWO_STATES] if any(answer.probe.power_up for answer in checks.values()) else []),
         PREAMBLE,
         "",
         "module notb_answers;",

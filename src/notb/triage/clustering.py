@@ -15,7 +15,7 @@ _QUICK_TRIES = 3
 
 
 class Clustering(Generic[Run]):
-    """Designs go by key. A group goes by the key of one of its designs."""
+    """Each design has a key. A group is a set of proven equals, and is named by the least of their keys."""
 
     def __init__(self, classes: Mapping[str, Hashable], families: Mapping[str, list[str]]) -> None:
         """`families` has an entry for each candidate that has that design."""
@@ -28,6 +28,10 @@ class Clustering(Generic[Run]):
 
     def group_of(self, key: str) -> str:
         return self._group[key]
+
+    def members(self, key: str) -> list[str]:
+        """The designs that are proven equivalent to this one, itself included."""
+        return self.groups[self._group[key]]
 
     def class_of(self, key: str) -> Hashable:
         return self._class[self._group[key]]

@@ -19,19 +19,27 @@ def rank(clusters: Iterable[Cluster]) -> list[Cluster]:
     return sorted(clusters, key=lambda c: (-len(c.members), -len(c.families), min(c.members)))
 
 
-def decide(
+def apply_rule(
     ranked: Sequence[Cluster],
     undecided: Sequence[tuple[str, str]],
     rule: Rule,
     families: Mapping[str, str],
-    unsettled: Sequence[str] = (),
+    unfinished: Sequence[str] = (),
 ) -> Decision:
-    """`families` has the family of each candidate, by id. The `unsettled` ones might join any cluster."""
-    waiting = [Cluster(members=[id], families=[families[id]]) for id in unsettled]
+    """`families` has the family of each candidate, by id. The `unfinished` ones ran out of time or memory,
+    and might join any cluster.
+    """
+    waiting = [Cluster(members=[id], families=[families[id]]) for id in unfinished]
+    joinable = _joinable(ranked, undecided)
     late = frozenset(range(len(ranked), len(ranked) + len(waiting)))
-    groups = {late, *(group | late for group in _joinable(ranked, undecided))}
-    is_open = any(meets(rule, _merged([*ranked, *waiting], group), families) for group in groups if group)
-    tail = "; undecided proofs could change that" * is_open
+    with_late = {late, *(group | late for group in joinable)} if late else set()
+    if any(meets(rule, _merged(ranked, group), families) for group in joinable):
+        tail = "; undecided proofs could change that"
+    elif any(meets(rule, _merged([*ranked, *waiting], group), families) for group in with_late):
+        tail = "; designs that ran out of time or memory could change that"
+    else:
+        tail = ""
+    is_open = bool(tail)
     if not ranked:
         return Decision(False, is_open, f"no candidate could be compared{tail}")
     found = _finding(ranked)

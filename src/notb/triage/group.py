@@ -1,29 +1,24 @@
 """The designs of a pool that have the same ports: simulated together, and clustered by proof."""
 
-import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
 from itertools import islice
-from typing import TypeVar
 
 from msgspec import Struct
 
 from notb.circuit.driver import Pace
 from notb.circuit.environment import Environment, Pin
 from notb.circuit.machine import Goal, Machine
-from notb.circuit.observation import first_difference, signature
+from notb.circuit.relation import Relation
 from notb.circuit.stimulus import Stimulus
-from notb.errors import Refusal
 from notb.prove.portfolio import Effort
-from notb.prove.unknowns import Finding, goals_of, unknown_goals
-from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
+from notb.prove.verdicts import Proven, Refuted, Verdict
 from notb.runtime.cache import digest
-from notb.runtime.jobs import Failure, Job
+from notb.runtime.jobs import Job
 from notb.triage.clustering import Clustering, Pair
 from notb.triage.context import Context
-from notb.triage.jobs import compare, maybe_unknown, never_known
+from notb.triage.jobs import compare
 
-G = TypeVar("G")
-T = TypeVar("T")
 _LANES = 512
 _WORK = 1_000_000
 """Gate evaluations for the first simulation of one machine."""
@@ -44,70 +39,30 @@ class _Different(Struct, array_like=True, tag="different"):
 
 
 class Group:
-    """Machines go by their digests."""
+    """Machines in one environment, keyed by their hashes. Its steps are `simulate`, `begin` and `prove`."""
 
     def __init__(self, context: Context, environment: Environment, machines: dict[str, Machine]) -> None:
         self._context, self.environment, self.machines = context, environment, machines
-        self._key = digest(environment)
-        self.stimulus = _first_stimulus(environment, list(machines.values()))
-        self._signatures: dict[str, Hashable] = {}
-        self._unmet: dict[str, set[Goal]] = {}
-        for key, machine in machines.items():
-            goals = goals_of(machine).union(*unknown_goals(machine).values())
-            self._signatures[key], self._unmet[key] = signature(machine, self.stimulus, goals)
+        self.relation = Relation(environment)
+        self.digest = digest(self.relation)
+        self.signatures: dict[str, Hashable] = {}
+        self.unmet: dict[str, set[Goal]] = {}
+        """The goals of each machine that the first simulation did not meet."""
         self.clustering: Clustering[Stimulus] = Clustering({}, {})
 
-    def _search(self, function: Callable[[Machine, Environment, float, G], T], key: str, goals: G) -> Job[T]:
-        options = self._context.options
-        job = Job(function, self.machines[key], self.environment, options.proof_timeout, goals)
-        return job.within(3 * options.proof_timeout + options.elaboration_timeout)
+    @cached_property
+    def stimulus(self) -> Stimulus:
+        return _first_stimulus(self.environment, list(self.machines.values()))
 
-    def undefined(self) -> dict[str, Finding]:
-        """The machines with a bit that is never known."""
-        context, jobs = self._context, {}
-        findings: dict[str, Finding] = {}
+    def simulate(self, goals_of: Callable[[Machine], Iterable[Goal]] = lambda _: ()) -> None:
+        """Runs every machine under one random stimulus."""
         for key, machine in self.machines.items():
-            if goals := self._unmet[key] & goals_of(machine):
-                if (stored := context.cache.get(("undefined", self._key, key), list[Finding])) is None:
-                    jobs[key] = self._search(never_known, key, goals)
-                else:
-                    context.checks.cached += 1
-                    findings |= {key: stored[0]} if stored else {}
-        for key, outcome in zip(jobs, context.workers.map(jobs.values()), strict=True):
-            context.refusal(outcome)
-            finding, calls = (
-                (Finding(certain=False), 1) if isinstance(outcome, Refusal | Failure) else outcome
-            )
-            context.checks.other_calls += calls
-            if finding is None or finding.certain:
-                context.cache.put(("undefined", self._key, key), [finding] if finding else [])
-            if finding:
-                findings[key] = finding
-        return findings
-
-    def unknown_outputs(self, key: str, prove: bool) -> list[str]:
-        """The outputs that were seen to be X; with `prove`, also those not proven never to be."""
-        context, goals = self._context, unknown_goals(self.machines[key])
-        seen = [name for name, group in goals.items() if not group <= self._unmet[key]]
-        unseen = {name: group for name, group in goals.items() if group and name not in seen}
-        members = self.clustering.groups[self.clustering.group_of(key)]
-        for other in map(unknown_goals, (self.machines[member] for member in members)):
-            unseen = {name: group for name, group in unseen.items() if other[name]}
-        if not prove or not unseen:
-            return seen
-        if any(context.cache.get(("known", self._key, member, seen), bool) for member in members):
-            return seen
-        (outcome,) = context.workers.map([self._search(maybe_unknown, key, unseen)])
-        context.refusal(outcome)
-        more, calls = (list(unseen), 1) if isinstance(outcome, Refusal | Failure) else outcome
-        context.checks.other_calls += calls
-        if not more:
-            context.cache.put(("known", self._key, key, seen), True)
-        return sorted(seen + more)
+            found = self.relation.signature(machine, self.stimulus, goals_of(machine))
+            self.signatures[key], self.unmet[key] = found
 
     def begin(self, families: dict[str, list[str]]) -> None:
         """Starts to cluster these machines, from what the cache knows of them."""
-        self.clustering = Clustering({key: self._signatures[key] for key in families}, families)
+        self.clustering = Clustering({key: self.signatures[key] for key in families}, families)
         for key in [key for groups in self.clustering.classes() for key in groups]:
             for proof in self._proofs(key):
                 if proof.other in families and self.clustering.is_open(key, proof.other):
@@ -126,9 +81,9 @@ class Group:
             pairs = list(islice(self.clustering.questions(thorough), context.workers.count))
             if not pairs:
                 return
-            start = time.monotonic()
+            start = context.workers.clock()
             outcomes = context.workers.map(self._comparison(pair, thorough) for pair in pairs)
-            context.spent += time.monotonic() - start
+            context.spent += context.workers.clock() - start
             context.checks.calls += len(pairs)
             for pair, outcome in zip(pairs, outcomes, strict=True):
                 self._learn(pair, outcome, thorough)
@@ -137,22 +92,19 @@ class Group:
         options = self._context.options
         effort: Effort = "thorough" if thorough else "quick"
         a, b = (self.machines[key] for key in pair)
-        job = Job(compare, a, b, self.environment, options.proof_timeout, effort)
+        job = Job(compare, a, b, self.relation, options.proof_timeout, effort)
         return job.within(options.proof_timeout + options.elaboration_timeout)
 
     def _learn(self, pair: Pair, outcome: object, thorough: bool) -> None:
         if isinstance(outcome, Proven | Refuted):
             proof = _to_cache(pair[1], outcome)
-            self._context.cache.put(("proofs", self._key, pair[0]), [*self._proofs(pair[0]), proof])
+            self._context.cache.put(("proofs", self.digest, pair[0]), [*self._proofs(pair[0]), proof])
             self._apply(pair, outcome)
-        elif isinstance(outcome, Undecided):
-            self._context.disturbed |= outcome.crashed
-        elif isinstance(outcome, Failure):
-            self._context.disturbed |= outcome.cause in ("crash", "killed")
+        self._context.note_failure(outcome)
         self.clustering.give_up(*pair, thorough)
 
     def _proofs(self, key: str) -> list[_Equivalent | _Different]:
-        return self._context.cache.get(("proofs", self._key, key), list[_Equivalent | _Different]) or []
+        return self._context.cache.get(("proofs", self.digest, key), list[_Equivalent | _Different]) or []
 
     def _apply(self, pair: Pair, verdict: Proven | Refuted) -> None:
         if not self.clustering.is_open(*pair):
@@ -163,7 +115,7 @@ class Group:
             self.clustering.split(pair[0], verdict.run, self._replay)
 
     def _replay(self, key: str, run: Stimulus) -> Hashable:
-        return signature(self.machines[key], self._paced(run))[0]
+        return self.relation.signature(self.machines[key], self._paced(run))[0]
 
     def _paced(self, run: Stimulus) -> Stimulus:
         """As every machine here can take it."""
@@ -174,7 +126,7 @@ class Group:
         if not self.clustering.apart(a, b):
             return None
         run = self.clustering.telling_run(a, b)
-        return first_difference(
+        return self.relation.first_difference(
             self.machines[a], self.machines[b], self._paced(run) if run else self.stimulus
         )
 

@@ -1,4 +1,4 @@
-"""What a pool's candidates agree on before they are compared: the top module, the clocks and the resets."""
+"""What a pool's candidates agree on before they are compared: the clocks and the resets."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,18 +6,8 @@ from typing import TypeVar
 
 from notb.circuit.environment import Pin
 from notb.circuit.roles import Roles, named_like_clock, named_like_reset
-from notb.errors import NotbError
 
 T = TypeVar("T")
-
-
-def common_top(roots: Iterable[Sequence[str]]) -> str | None:
-    """The module that is a possible top in the most candidates."""
-    counts = Counter(name for names in roots for name in names)
-    best = sorted(name for name, count in counts.items() if count == max(counts.values()))
-    if len(best) > 1:
-        raise NotbError(f"the top module could be {' or '.join(best)}. Choose one with --top.")
-    return best[0] if best else None
 
 
 def _winner(votes: Iterable[T]) -> list[T]:
@@ -27,6 +17,7 @@ def _winner(votes: Iterable[T]) -> list[T]:
 
 
 def _by_family(votes: Iterable[tuple[str, T]]) -> list[T]:
+    """As `_winner`, with one vote for each family."""
     families: dict[str, list[T]] = defaultdict(list)
     for family, vote in votes:
         families[family].append(vote)
@@ -37,14 +28,14 @@ def vote_on_resets(roles: Sequence[tuple[str, Roles]]) -> tuple[dict[str, int], 
     """The active levels, and the inputs that the families tie on.
 
     An input that is not named like a reset needs a majority of all sequential designs, since holding a data
-    input at the start could hide a difference.
+    input at the start could hide a difference. A design in which the input also loads data votes against.
     """
     resets, tied = {}, []
     for name in sorted({name for _, role in roles for name in role.resets}):
         winner = _by_family(
             (family, role.resets.get(name))
             for family, role in roles
-            if name in role.resets or (role.sequential and not named_like_reset(name))
+            if name in role.resets or name in role.loaders or (role.sequential and not named_like_reset(name))
         )
         if not winner:
             tied.append(name)
@@ -63,4 +54,17 @@ def vote_on_clocks(roles: Sequence[tuple[str, Roles]], resets: Iterable[str]) ->
         for pin in sorted({pin for _, role in roles for pin in role.clocks if pin.port not in resets})
         if named_like_clock(pin.port)
         or _by_family((family, pin in role.clocks) for family, role in roles if role.sequential) != [False]
+    ]
+
+
+def vote_on_idle_clocks(clocks: Sequence[Pin], voters: Sequence[tuple[str, Roles, set[Pin]]]) -> list[Pin]:
+    """The clocks on which most families reset no register. Each voter names those on which it resets some.
+
+    An edge that the opening reset insisted on would overwrite such registers' initial values unseen.
+    """
+    return [
+        pin
+        for pin in clocks
+        if _by_family((family, pin in reset) for family, role, reset in voters if pin in role.clocks)
+        == [False]
     ]

@@ -7,15 +7,16 @@ from msgspec import structs
 from notb.circuit.driver import Pace
 from notb.circuit.environment import LIVE, Environment, Pin
 from notb.circuit.machine import Assembly, Machine, Output
-from notb.circuit.observation import output_view, run
-from notb.circuit.questions import Question, miter
+from notb.circuit.observation import run
+from notb.circuit.questions import Question
+from notb.circuit.relation import Relation, output_view
 from notb.circuit.stimulus import Stimulus
 from notb.circuit.timing import build_machine
 from notb.circuit.witness import stimulus_of
 from notb.prove.verdicts import Proven, Refuted
 from notb.results import Witness
 from notb.text import listed
-from notb.witness.contest import contest, copied, resetting
+from notb.witness.contest import contest, resetting
 from notb.witness.minimise import Side
 from notb.witness.repairs import repairs
 from notb.witness.run_search import LANES, RunSearch, TimeBudget, sample_steps
@@ -52,7 +53,7 @@ class _Case:
                 if not self._budget.left:
                     return None
                 repaired = build_machine(design, self._environment)
-                if self._never(miter(repaired, rival.machine, self._environment)):
+                if self._never(Relation(self._environment).miter(repaired, rival.machine)):
                     return finding
         return None
 
@@ -75,9 +76,7 @@ class _Case:
 
     def others_equal(self, differing: list[str]) -> str | None:
         while others := [name for name in self._outputs if name not in differing]:
-            verdict = self._budget.settle(
-                miter(self._machines[0], self._machines[1], self._environment, others), 1
-            )
+            verdict = self._budget.settle(Relation(self._environment, others).miter(*self._machines), 1)
             if isinstance(verdict, Proven):
                 verbs = "s" * (len(differing) == 1), "is" if len(others) == 1 else "are"
                 return f"Only {listed(differing)} differ{verbs[0]}: {listed(others)} {verbs[1]} proven equal"
@@ -95,7 +94,7 @@ class _Case:
             delayed, plain = (
                 _shifted(side.machine, self._environment, differing, side is early) for side in (early, late)
             )
-            if self._never(miter(delayed, plain, self._environment, differing)):
+            if self._never(Relation(self._environment, differing).miter(delayed, plain)):
                 resets = ", except around a reset" * bool(self._environment.resets)
                 finding = f"the same {listed(differing)} one cycle later than {early.name}{resets}"
                 return f"{late.name.capitalize()} gives {finding}"
@@ -130,7 +129,7 @@ def _shifted(machine: Machine, environment: Environment, names: Sequence[str], d
     steady = graph.and_(calm, before(calm))
     outputs = {}
     for name in names:
-        output = copied(copy, machine.outputs[name])
+        output = machine.outputs[name].copied(copy)
         if delay:
             one, unknown, floating = (
                 [*map(before, rail)] for rail in (output.one, output.unknown, output.floating)
@@ -140,5 +139,5 @@ def _shifted(machine: Machine, environment: Environment, names: Sequence[str], d
     circuit, copy = out.finish(
         lit for o in outputs.values() for lit in (o.compared, *o.one, *o.unknown, *o.floating)
     )
-    outputs = {name: copied(copy, output) for name, output in outputs.items()}
+    outputs = {name: output.copied(copy) for name, output in outputs.items()}
     return structs.replace(machine, circuit=circuit, outputs=outputs, watches=[])

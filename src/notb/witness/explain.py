@@ -4,11 +4,11 @@ import time
 from collections.abc import Iterator, Sequence
 
 from notb.circuit.environment import Environment
-from notb.circuit.witness import stimulus_of
+from notb.circuit.witness import stimulus_of, summary_of
 from notb.results import Witness
 from notb.runtime.jobs import Job
+from notb.text import with_parameters
 from notb.triage.analysis import Analysis
-from notb.triage.configuration import Configuration
 from notb.triage.context import Context
 from notb.witness.diagnosis import diagnose
 from notb.witness.minimise import Side, minimal_witness, witness_from
@@ -23,19 +23,12 @@ _GRACE = 4
 _Case = tuple[Side, Side, Environment, Witness]
 
 
-def configuration_of(
-    analysis: Analysis, parameters: dict[str, str], hardware_only: bool = False
-) -> Configuration:
-    """Where designs load signals asynchronously, a second one with the same parameters is for hardware."""
-    return [each for each in analysis.configurations if each.params == parameters][-hardware_only]
-
-
 def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
     """Changes the differences in place. One that has been explained already is left alone."""
     cases = [
-        (rival.difference, _case(analysis, rival, witness))
+        (rival.difference, _case(analysis, rival, stored))
         for rival in rivals
-        if (witness := rival.difference.witness) and is_raw(witness)
+        if (stored := rival.difference.witness) and is_raw(stored)
     ]
     jobs = _jobs([case for _, case in cases], analysis.context)
     outcomes = dict(analysis.context.workers.run(jobs))
@@ -43,10 +36,8 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
         witness, findings = outcomes.get(2 * index), outcomes.get(2 * index + 1)
         if not isinstance(witness, Witness):
             witness = witness_from(a, b, FoundRun(stimulus_of(raw.steps, environment), False), raw.parameters)
-        where = "".join(f", with {name}={value}" for name, value in raw.parameters.items())
-        when = f" in cycle {witness.cycle}" if environment.clocks else ""
-        only = ", in hardware but not in a simulator" * witness.hardware_only
-        difference.witness, difference.summary = witness, f"{witness.output} differs{when}{where}{only}"
+        where = with_parameters(raw.parameters) + (", with X as 0" if raw.power_up else "")
+        difference.witness, difference.summary = witness, summary_of(witness, environment)
         difference.diagnosis = [finding + where for finding in findings] if isinstance(findings, list) else []
 
 
@@ -66,7 +57,7 @@ def _jobs(cases: list[_Case], context: Context) -> Iterator[Job[Witness | list[s
 
 def _case(analysis: Analysis, rival: Rival, raw: Witness) -> _Case:
     configuration, ids = (
-        configuration_of(analysis, raw.parameters, raw.hardware_only),
+        analysis.reading_of(raw.parameters, raw.power_up, raw.hardware_only),
         rival.difference.between,
     )
     a, b = (

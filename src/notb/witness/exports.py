@@ -9,7 +9,6 @@ from notb.runtime.jobs import Failure, Job
 from notb.source.source import Source
 from notb.triage.analysis import Analysis
 from notb.triage.elaboration import possible_tops
-from notb.witness.explain import configuration_of
 from notb.witness.rivals import Rival
 from notb.witness.testbench import Instance, witness_testbench
 from notb.witness.vcd import vcd_of
@@ -28,9 +27,7 @@ def files_of(analysis: Analysis, rival: Rival) -> dict[str, str]:
         for id, label in zip(ids, "ab", strict=True)
     )
     if a and b:
-        clocks = [
-            pin.port for pin in configuration_of(analysis, witness.parameters).environment(ids[0]).clocks
-        ]
+        clocks = [pin.port for pin in analysis.reading_of(witness.parameters).environment(ids[0]).clocks]
         about = [f"Shows where a ({ids[0]}) and b ({ids[1]}) differ. The top module is notb_witness."]
         files[f"{rival.stem}_tb.sv"] = witness_testbench(witness, clocks, a, b, about)
     return files

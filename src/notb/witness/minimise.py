@@ -7,7 +7,8 @@ from notb.circuit.driver import Pace
 from notb.circuit.environment import Environment
 from notb.circuit.machine import Machine
 from notb.circuit.netlist import Netlist
-from notb.circuit.observation import output_view, run, shown
+from notb.circuit.observation import run, shown
+from notb.circuit.relation import output_view
 from notb.circuit.stimulus import Stimulus
 from notb.circuit.witness import steps_of, stimulus_of
 from notb.errors import NotbError
@@ -57,6 +58,7 @@ def witness_from(a: Side, b: Side, found: FoundRun, parameters: dict[str, str]) 
         parameters=parameters,
         regular_clock=regular_clock(found.run, steps),
         hardware_only=found.run.environment.loads_follow,
+        power_up=found.run.environment.power_up,
         shortest=found.shortest,
         unknown=merit(output) == (False, True),
     )

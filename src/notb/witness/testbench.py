@@ -9,6 +9,7 @@ from notb.witness.values import literal
 from notb.witness.vcd import STEP_NS
 
 PREAMBLE = "`resetall\n`timescale 1ns / 1ps"
+TWO_STATES = "// This needs a two-state simulator: verilator --binary --timing --x-assign 0 --x-initial 0"
 
 
 class Instance(NamedTuple):
@@ -96,6 +97,7 @@ def witness_testbench(
             f"In the last step, {witness.output} should be {' and '.join(map(literal, witness.values))}."
         ),
         *["// That depends on an unknown value (X), which simulators treat in other ways."] * witness.unknown,
+        *([TWO_STATES] if witness.power_up else []),
         PREAMBLE,
         "",
         "module notb_witness;",

@@ -10,7 +10,8 @@ from msgspec import structs
 from notb.circuit.driver import Pace
 from notb.circuit.environment import Environment
 from notb.circuit.machine import Machine
-from notb.circuit.observation import run, view
+from notb.circuit.observation import run
+from notb.circuit.relation import Relation
 from notb.circuit.stimulus import Stimulus
 from notb.errors import NotbError
 from notb.evaluate.baselines.simulated import ResultsFile, clustered
@@ -100,7 +101,7 @@ class _Race:
         steps = self._steps(most) if len(distinct) > 1 else 0
         stimulus = Stimulus.random(environment, pace, steps, runs)
         self._keys = {name: id(machine) for name, machine in machines.items()}
-        self._machines = distinct
+        self._machines, self._relation = distinct, Relation(environment)
         self._runs = {key: run(machine, stimulus) for key, machine in distinct.items()}
         self._classes = [list(distinct)]
         self._step = 0
@@ -120,5 +121,5 @@ class _Race:
             return [keys]
         parts: dict[tuple[int, ...], list[int]] = {}
         for key in keys:
-            parts.setdefault(view(self._machines[key], next(self._runs[key])), []).append(key)
+            parts.setdefault(self._relation.view(self._machines[key], next(self._runs[key])), []).append(key)
         return list(parts.values())

@@ -18,6 +18,8 @@ from notb.text import cluster_names, listed, with_parameters
 def show_question(console: Console, question: DesignerQuestion, number: int) -> None:
     probe = question.probe
     asked = f"after these inputs, what should {probe.output} be" if probe.output else "which ports are right"
+    if probe.power_up:
+        asked = f"if registers power up as 0 and X is 0, {asked}"
     console.print(plain(f"Question {number}: {asked}{with_parameters(probe.parameters)}?", "bold"))
     console.print()
     if probe.output:

@@ -1,0 +1,74 @@
+"""From designs to simulated machines, less those that do not fit the conditions or are X for ever."""
+
+from collections import defaultdict
+
+from notb.circuit.environment import Environment
+from notb.circuit.netlist import Netlist
+from notb.errors import NotbError, Refusal, Unfinished
+from notb.triage.analysis import Analysis
+from notb.triage.configuration import Configuration
+from notb.triage.environments import environment_for
+from notb.triage.partition import Partition
+from notb.triage.unknowns import undefined_refusal
+
+
+def admit(
+    analysis: Analysis, params: dict[str, str], designs: dict[str, Netlist], loads_follow: bool
+) -> Partition:
+    """The candidates in one reading. Those that cannot take part in it are refused."""
+    environments, misfits = _environments(analysis, designs, loads_follow)
+    reading = Configuration(analysis.context, params, designs, environments)
+    unbuilt = reading.build(environments)
+    analysis.refuse(misfits | unbuilt, params)
+    ids = [id for id in designs if id in environments and id not in unbuilt]
+    partition = Partition(analysis.context, reading)
+    partition.simulate(ids)
+    _exclude_undefined(analysis, partition, ids)
+    return partition
+
+
+def _environments(
+    analysis: Analysis, designs: dict[str, Netlist], loads_follow: bool
+) -> tuple[dict[str, Environment], dict[str, Refusal]]:
+    """Designs with the same ports share one. Conditions that fit no design are the user's mistake."""
+    interfaces = defaultdict(list)
+    for id, design in designs.items():
+        interfaces[tuple(design.ports)].append(id)
+    environments: dict[str, Environment] = {}
+    misfits: dict[str, Refusal] = {}
+    for ids in interfaces.values():
+        try:
+            found = environment_for(
+                analysis.context, analysis.clocking, [designs[id] for id in ids], loads_follow
+            )
+        except Refusal as refusal:
+            misfits |= dict.fromkeys(ids, refusal)
+        else:
+            environments |= dict.fromkeys(ids, found)
+    if misfits and not environments and not any(isinstance(why, Unfinished) for why in misfits.values()):
+        raise NotbError(next(iter(misfits.values())).reason, "options")
+    return environments, misfits
+
+
+def _exclude_undefined(analysis: Analysis, partition: Partition, ids: list[str]) -> None:
+    """Only a proof excludes a design, and in trusted code even that is just a note."""
+    reading, findings = partition.reading, partition.undefined(ids, trusted=False)
+    refusals, never_compared = {}, []
+    for id, finding in findings.items():
+        if finding.certain:
+            refusals[id] = undefined_refusal(reading.designs[id], finding)
+            if finding.never_compared:
+                never_compared.append(refusals[id])
+        elif finding.never_compared:
+            analysis.design_notes[id].append(f"no run was found in which {finding.output} is compared")
+    if never_compared and len(refusals) == len(ids):
+        raise NotbError(f"{never_compared[0].reason}, so a proof would mean nothing", "options")
+    analysis.refuse(refusals, reading.params)
+    for id, finding in partition.undefined([id for id in ids if id not in refusals], trusted=True).items():
+        if finding.certain:
+            _note(analysis, id, undefined_refusal(reading.designs[id], finding))
+
+
+def _note(analysis: Analysis, id: str, refusal: Refusal) -> None:
+    place = f"{refusal.file}:{refusal.line}" if refusal.file else f"line {refusal.line}"
+    analysis.design_notes[id].append(f"{refusal.reason} ({place})" if refusal.line else refusal.reason)

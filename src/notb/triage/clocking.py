@@ -1,0 +1,105 @@
+"""The clocks and resets of a pool: inferred by a vote, unless the user names them."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from notb.circuit.environment import Pin
+from notb.circuit.netlist import Netlist
+from notb.circuit.roles import Roles, clocks_of_reset_registers, forced, reset_levels, roles_of
+from notb.errors import NotbError
+from notb.options import Options
+from notb.triage.votes import vote_on_clocks, vote_on_idle_clocks, vote_on_resets
+
+_MOST_CLOCK_BITS = 64
+"""Of one port, that --clock can name."""
+
+
+class Clocking(Struct, kw_only=True):
+    clocks: list[Pin] = []
+    clock_names: list[str] = []
+    idle_clocks: list[Pin] = []
+    """Those of the clocks whose registers have no reset."""
+    resets: dict[str, int] = {}
+    """The active level of each reset."""
+    notes: list[str] = []
+
+
+def infer_clocking(voters: Sequence[tuple[str, Netlist]], options: Options) -> Clocking:
+    """From each candidate's family and design, at every choice of parameter values."""
+    designs = {id(design): design for _, design in voters}  # candidates with one text share one design
+    found = {key: roles_of(design) for key, design in designs.items()}
+    roles = [(family, found[id(design)]) for family, design in voters]
+    bits = _input_bits(list(designs.values()))
+    if designs:
+        _check_names(options, bits)
+    resets, notes = _resets(roles, options)
+    if options.clocks is None:
+        clocks = vote_on_clocks(roles, resets)
+    else:
+        clocks = sorted({bits[name] for name in options.clocks if name in bits})
+    if not clocks and any(register.clock for design in designs.values() for register in design.registers):
+        notes.append("no input was found to be a clock, so no reset waits for one; name it with --clock")
+    name_of = {pin: name for name, pin in sorted(bits.items(), reverse=True)}
+    names = {pin: name_of.get(pin, f"{pin.port}[{pin.bit}]") for pin in clocks}
+    idle = _idle_clocks(voters, roles, clocks, resets)
+    notes += [
+        f"no register on {names[pin]} has a reset, so it need not tick during the opening one" for pin in idle
+    ]
+    return Clocking(
+        clocks=clocks, clock_names=list(names.values()), idle_clocks=idle, resets=resets, notes=notes
+    )
+
+
+def _input_bits(designs: Sequence[Netlist]) -> dict[str, Pin]:
+    """By the name that a user would give each."""
+    return {
+        port.name if port.width == 1 else f"{port.name}[{bit}]": Pin("in", port.name, bit)
+        for design in designs
+        for port in design.ports
+        if port.direction == "input"
+        for bit in range(min(port.width, _MOST_CLOCK_BITS))
+    }
+
+
+def _check_names(options: Options, bits: dict[str, Pin]) -> None:
+    clocks, resets = set(options.clocks or ()), set(options.resets or ())
+    whole_ports = {name for name, pin in bits.items() if name == pin.port}
+    for role, unknown in (("clock", clocks - bits.keys()), ("reset", resets - whole_ports)):
+        if unknown:
+            have = ", ".join(sorted(whole_ports)) or "none"
+            message = f"the {role} {min(unknown)} is no one-bit input of any design. They have: {have}."
+            raise NotbError(message, "options")
+    if both := clocks & resets:
+        raise NotbError(f"{min(both)} cannot be both a clock and a reset", "options")
+
+
+def _resets(roles: Sequence[tuple[str, Roles]], options: Options) -> tuple[dict[str, int], list[str]]:
+    if options.resets is not None:
+        return {name: int(level == "high") for name, level in sorted(options.resets.items())}, []
+    resets, tied = vote_on_resets(roles)
+    loaders = {name for _, role in roles for name in role.loaders} - resets.keys() - set(tied)
+    notes = [f"the families tie on whether or how {name} resets, so it is left free" for name in tied]
+    notes += [
+        f"{name} also loads data, so it is left free; --reset makes it a reset" for name in sorted(loaders)
+    ]
+    return {name: level for name, level in resets.items() if name not in (options.clocks or ())}, notes
+
+
+def _idle_clocks(
+    voters: Sequence[tuple[str, Netlist]],
+    roles: Sequence[tuple[str, Roles]],
+    clocks: list[Pin],
+    resets: dict[str, int],
+) -> list[Pin]:
+    """A reset that the user named may act in ways that are not seen here. Every clock then ticks."""
+    designs = {id(design): design for _, design in voters}
+    if not resets or not clocks:
+        return []
+    found = {key: clocks_of_reset_registers(design, resets) for key, design in designs.items()}
+    if not any(found.values()) and not any(forced(d, reset_levels(d, resets)) for d in designs.values()):
+        return []
+    pairs = zip(voters, roles, strict=True)
+    return vote_on_idle_clocks(
+        clocks, [(family, role, found[id(design)]) for (family, design), (_, role) in pairs]
+    )

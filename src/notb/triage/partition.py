@@ -1,0 +1,141 @@
+"""The candidates of one reading, sorted by their behaviour."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+
+from notb.circuit.graph import FALSE
+from notb.circuit.witness import summary_of, witness_of
+from notb.prove.unknowns import Finding, UnknownOutputs, all_goals
+from notb.results import Difference, Port
+from notb.text import with_parameters
+from notb.triage.configuration import Configuration
+from notb.triage.context import Context
+from notb.triage.group import Group
+from notb.triage.two_valued import TwoValuedSplit, split_without_x
+from notb.triage.unknowns import find_undefined, searched_unknowns, simulated_unknowns, undefined_goals
+
+
+class Partition:
+    """Its steps are `simulate`, `undefined`, `prove` and `prove_without_x`, in that order."""
+
+    def __init__(self, context: Context, reading: Configuration) -> None:
+        self._context, self.reading = context, reading
+        self._groups: dict[str, Group] = {}
+        self._without_x: dict[str, TwoValuedSplit] = {}
+        self._searched: dict[Hashable, UnknownOutputs] = {}
+
+    def simulate(self, ids: Iterable[str]) -> None:
+        """Runs together those that have the same ports. Their machines must have been built."""
+        reading, interfaces = self.reading, defaultdict(list)
+        for id in ids:
+            interfaces[tuple(reading.designs[id].ports)].append(id)
+        for peers in interfaces.values():
+            machines = {reading.key(id): reading.machine(id) for id in peers}
+            group = Group(self._context, reading.environment(peers[0]), machines)
+            group.simulate(all_goals)
+            self._groups |= dict.fromkeys(peers, group)
+
+    def _by_group(self, ids: Iterable[str]) -> dict[Group, list[str]]:
+        groups = defaultdict(list)
+        for id in ids:
+            groups[self._groups[id]].append(id)
+        return groups
+
+    def undefined(self, ids: Iterable[str], trusted: bool) -> dict[str, Finding]:
+        """What may be X for ever: in the registers of trusted code, or else anywhere but there."""
+        findings: dict[str, Finding] = {}
+        for group, peers in self._by_group(ids).items():
+            searches = {}
+            for id in peers:
+                key = self.reading.key(id)
+                searches[id] = key, undefined_goals(group, key, self.reading.designs[id], trusted)
+            findings |= find_undefined(self._context, group, searches)
+        return findings
+
+    def prove(self, families: Mapping[str, str]) -> None:
+        """Clusters these candidates with X. The larger groups get the time for hard proofs first."""
+        groups = sorted(self._by_group(families).items(), key=lambda item: -len(item[1]))
+        for group, peers in groups:
+            members = defaultdict(list)
+            for id in peers:
+                members[self.reading.key(id)].append(families[id])
+            group.begin(members)
+            group.prove(thorough=False)
+        for group, _ in groups:
+            group.prove(thorough=True)
+
+    def prove_without_x(self, families: Mapping[str, str]) -> None:
+        """Splits again each cluster that X may have brought together, even one of identical machines."""
+        clusters = defaultdict(list)
+        for id in families:
+            clusters[self._label_with_x(id)].append(id)
+        for ids in sorted(clusters.values(), key=len, reverse=True):
+            if self._may_rest_on_x(ids):
+                split = split_without_x(
+                    self._context, self.reading.two_valued, {id: families[id] for id in ids}
+                )
+                self._without_x |= dict.fromkeys(ids, split)
+
+    def _may_rest_on_x(self, ids: list[str]) -> bool:
+        if len(set(map(self.reading.shape, ids))) == 1:
+            return False
+        if any(self.reading.designs[id].four_state != FALSE for id in ids):
+            return True
+        if self.unknown_outputs(ids[0], search=False).seen:
+            return True
+        seen, unproven = self.unknown_outputs(ids[0], search=True)
+        return bool(seen or unproven)
+
+    def unknown_outputs(self, id: str, search: bool) -> UnknownOutputs:
+        """With `search`, the prover is asked about the outputs that were not X in simulation."""
+        group, key, label = self._groups[id], self.reading.key(id), self._label_with_x(id)
+        if search and label not in self._searched:
+            self._searched[label] = searched_unknowns(self._context, group, key)
+        return self._searched.get(label) or simulated_unknowns(group, key)
+
+    def _label_with_x(self, id: str) -> Hashable:
+        group = self._groups[id]
+        return group, group.clustering.group_of(self.reading.key(id))
+
+    def label(self, id: str) -> Hashable:
+        """Equal for candidates that are proven equivalent."""
+        split = self._without_x.get(id)
+        return self._label_with_x(id), split.part_of(id) if split else None
+
+    def unsplit_label(self, id: str) -> Hashable:
+        """Equal for candidates that no run with X tells apart."""
+        group = self._groups[id]
+        return group, group.clustering.class_of(self.reading.key(id))
+
+    def apart_without_x(self, a: str, b: str) -> bool:
+        split = self._without_x.get(a)
+        return split is not None and split is self._without_x.get(b) and split.apart(a, b)
+
+    def difference(self, a: str, b: str) -> Difference | None:
+        """Other ports, or a run with X that tells the candidates apart."""
+        if self._groups[a] is self._groups[b]:
+            return _witnessed(self.reading, self._groups[a], a, b)
+        ports = _port_differences(self.reading.designs[a].ports, self.reading.designs[b].ports)
+        summary = f"the ports differ{with_parameters(self.reading.params)}"
+        return Difference(between=(a, b), summary=summary, ports=ports)
+
+    def difference_without_x(self, a: str, b: str) -> Difference | None:
+        if not self.apart_without_x(a, b):
+            return None
+        return _witnessed(self.reading.two_valued, self._without_x[a].zeros, a, b)
+
+
+def _witnessed(reading: Configuration, group: Group, a: str, b: str) -> Difference | None:
+    if (run := group.difference(reading.key(a), reading.key(b))) is None:
+        return None
+    witness = witness_of(reading.machine(a), reading.machine(b), run)
+    witness.parameters = reading.params
+    return Difference(between=(a, b), summary=summary_of(witness, group.environment), witness=witness)
+
+
+def _port_differences(left: list[Port], right: list[Port]) -> list[str]:
+    def described(ports: list[Port], name: str) -> str:
+        return next((f"{port.width}-bit {port.direction}" for port in ports if port.name == name), "absent")
+
+    names = sorted({port.name for port in set(left) ^ set(right)})
+    return [f"{name}: {described(left, name)} against {described(right, name)}" for name in names]

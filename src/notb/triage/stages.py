@@ -1,0 +1,187 @@
+"""The triage of one pool, as its stages: elaborate, vote, split, prove and decide."""
+
+import time
+from collections.abc import Sequence
+from itertools import product
+from typing import Literal, NamedTuple
+
+from notb.circuit.netlist import Netlist
+from notb.errors import NotbError, Refusal
+from notb.frontend.failures import check_names
+from notb.results import Cluster, Comparison, Result
+from notb.rule import Calibration
+from notb.source.families import lookalike_warnings
+from notb.triage.admission import admit
+from notb.triage.analysis import Analysis
+from notb.triage.clocking import infer_clocking
+from notb.triage.context import Context
+from notb.triage.decision import apply_rule, rank
+from notb.triage.elaboration import elaborate_all
+from notb.triage.entries import Entry, fingerprint
+from notb.triage.partition import Partition
+from notb.triage.rules import cautions, rule_name, rule_of, vote_share
+from notb.triage.tops import choose_tops
+
+_KEPT_FOR_TWO_VALUES = 0.25
+"""The part of the pool's time that two-valued proofs have, even if other proofs used all of it."""
+
+
+class Elaborated(NamedTuple):
+    """The designs at one choice of parameter values, by id."""
+
+    params: dict[str, str]
+    designs: dict[str, Netlist]
+
+
+def examine(context: Context, entries: Sequence[Entry], task: str) -> tuple[Result, Analysis]:
+    """Triages a pool."""
+    start = time.monotonic()
+    analysis = analyse(context, entries)
+    clusters = prove(analysis)
+    result = decide(analysis, clusters, task)
+    result.seconds = round(time.monotonic() - start, 3)
+    return result, analysis
+
+
+def analyse(context: Context, entries: Sequence[Entry], own_tops: bool = False) -> Analysis:
+    """The stages before any proof of equivalence. They are all that explaining a stored result needs."""
+    analysis = Analysis(context, entries)
+    choices = elaborate(analysis, own_tops)
+    vote(analysis, choices)
+    split(analysis, choices)
+    return analysis
+
+
+def elaborate(analysis: Analysis, own_tops: bool) -> list[Elaborated]:
+    """Reads every candidate at every choice of parameter values. One refusal excludes it from all."""
+    context, options = analysis.context, analysis.context.options
+    check_names(options.top, options.params)
+    tops = choose_tops(context, analysis.entries, own_tops)
+    analysis.top = tops.common
+    analysis.notes += tops.notes
+    outcomes = []
+    for values in product(*options.params.values()):
+        params = dict(zip(options.params, values, strict=True))
+        found = elaborate_all(context, analysis.entries, tops.by_id, params)
+        analysis.refuse({id: why for id, why in found.items() if isinstance(why, Refusal)}, params)
+        outcomes.append((params, found))
+    _check_parameters(analysis)
+    return [
+        Elaborated(
+            params, {id: design for id in analysis.admitted if isinstance(design := found[id], Netlist)}
+        )
+        for params, found in outcomes
+    ]
+
+
+def _check_parameters(analysis: Analysis) -> None:
+    """A parameter that no legal design has is the user's mistake, and not the candidates'."""
+    legal = [why for why in analysis.refused.values() if why.kind != "invalid"]
+    if analysis.admitted or not legal:
+        return
+    for name in analysis.context.options.params:
+        if all(f"no parameter {name} " in why.reason for why in legal):
+            raise NotbError(f"no design has a parameter {name} to set", "options")
+
+
+def vote(analysis: Analysis, choices: Sequence[Elaborated]) -> None:
+    """Settles the clocks and resets of the whole pool."""
+    voters = [(analysis.families[id], design) for each in choices for id, design in each.designs.items()]
+    analysis.clocking = infer_clocking(voters, analysis.context.options)
+
+
+def split(analysis: Analysis, choices: Sequence[Elaborated]) -> None:
+    """Builds and simulates the machines of each reading, which tells most of the different ones apart."""
+    for loads_follow in (False, True):
+        for params, designs in choices:
+            if not loads_follow or any(design.loads_signals for design in designs.values()):
+                analysis.partitions.append(admit(analysis, params, designs, loads_follow))
+    count = len(analysis.entries)
+    analysis.context.checks.naive = count * (count - 1) // 2
+
+
+def prove(analysis: Analysis) -> list[Cluster]:
+    """Joins the candidates that are proven equivalent in every reading. The dominant cluster comes first."""
+    context, families = analysis.context, {id: analysis.families[id] for id in analysis.admitted}
+    for partition in analysis.partitions:
+        partition.prove(families)
+    context.spent = min(context.spent, (1 - _KEPT_FOR_TWO_VALUES) * context.options.pool_timeout)
+    for partition in analysis.partitions:
+        partition.prove_without_x(families)
+    clusters = rank(
+        Cluster(members=members, families=sorted({families[id] for id in members}))
+        for members in analysis.alike(families, Partition.label)
+    )
+    for cluster in clusters:
+        _describe(analysis, cluster, clusters[0])
+    return clusters
+
+
+def _describe(analysis: Analysis, cluster: Cluster, dominant: Cluster) -> None:
+    first = cluster.members[0]
+    cluster.ports = analysis.configurations[0].designs[first].ports
+    unknown = [each.unknown_outputs(first, search=cluster is dominant) for each in analysis.partitions]
+    seen = {name for each in unknown for name in each.seen}
+    cluster.unknown_outputs = sorted(seen)
+    cluster.unproven_outputs = sorted({name for each in unknown for name in each.unproven} - seen)
+    if cluster is not dominant:
+        cluster.difference = analysis.difference(dominant.members[0], first)
+
+
+def decide(analysis: Analysis, clusters: list[Cluster], task: str) -> Result:
+    """Accepts the dominant cluster, or defers."""
+    context, options = analysis.context, analysis.context.options
+    undecided, rule = analysis.undecided(clusters), rule_of(options)
+    decision = apply_rule(clusters, undecided, rule, analysis.families, analysis.unfinished)
+    result = Result(
+        task=task,
+        decision="accept" if decision.accept else "defer",
+        reason=decision.reason,
+        rule=rule_name(options),
+        min_families=rule.min_families,
+        min_share=rule.min_share,
+        calibration=options.calibration if isinstance(options.calibration, Calibration) else None,
+        vote_share=vote_share(clusters, analysis.families),
+        model_count=len(clusters[0].families) if clusters else 0,
+        selected=clusters[0].members[0] if decision.accept else None,
+        open=decision.open,
+        obstacle=context.obstacle,
+        candidates=analysis.families,
+        clusters=clusters,
+        excluded=analysis.exclusions(),
+        undecided=undecided,
+        assumptions=analysis.assumptions(),
+        checks=context.checks,
+        warnings=cautions(options, analysis.families) + lookalike_warnings(analysis.families.values()),
+        fingerprint=fingerprint(analysis.entries, options),
+        seconds=0,
+    )
+    if context.obstacle == "crash":
+        result.warnings.append("a tool crashed or was killed; another run may settle more")
+        result.fingerprint = ""
+    return result
+
+
+def compare(context: Context, entries: Sequence[Entry], ids: tuple[str, str]) -> tuple[Comparison, Analysis]:
+    """The same stages for two designs, with a verdict in place of the decision. `ids` gives their order."""
+    start = time.monotonic()
+    analysis = analyse(context, entries, own_tops=True)
+    clusters = [] if analysis.refused else prove(analysis)
+    difference = analysis.difference(*ids) if len(clusters) == 2 else None
+    verdict: Literal["equivalent", "different", "undecided", "excluded"] = "excluded"
+    if clusters:
+        verdict = "equivalent" if len(clusters) == 1 else "different" if difference else "undecided"
+    comparison = Comparison(
+        verdict=verdict,
+        designs=ids,
+        difference=difference,
+        excluded=analysis.exclusions(),
+        obstacle=context.obstacle,
+        assumptions=analysis.assumptions(),
+        checks=context.checks,
+        seconds=round(time.monotonic() - start, 3),
+    )
+    if verdict == "equivalent":
+        comparison.unknown_outputs = clusters[0].unknown_outputs
+        comparison.unproven_outputs = clusters[0].unproven_outputs
+    return comparison, analysis
