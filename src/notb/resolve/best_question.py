@@ -16,20 +16,23 @@ from notb.witness.contest import contest
 from notb.witness.minimise import regular_clock
 from notb.witness.run_search import LANES, RunSearch, TimeBudget, in_cycles, sample_steps
 
-_BITS_PER_STEP, _BITS_FOR_CHANGES = 0.04, 0.5
-"""What a question must tell in return for being harder to answer: for its length, and for changing inputs."""
+# Questions are ranked by the information in their answers, in bits, and by how easy they are to answer.
+_COST_PER_STEP = 0.04
+_BONUS_FOR_STEADY_INPUTS = 0.5
 
 _Partition = tuple[int, ...]
-"""For each machine, the first that shows the same value."""
+"""Groups machines by the value that they show: for each, the index of the first one in its group."""
 
 
 class _Split(NamedTuple):
-    """Runs with no second reset come first, and then known values: what a specification says most about."""
+    """A simulated run that ends in a step where an output tells some machines apart."""
 
     calm: bool
+    """No reset comes after the opening one."""
     known: bool
+    """No machine shows X."""
     bits: float
-    """What its answer is expected to tell, if a cluster is as likely to be right as it is large."""
+    """The information in the answer, if a cluster's chance of being right goes by its size."""
     output: str
     partition: _Partition
     lane: int
@@ -44,7 +47,7 @@ def best_probe(
     hints: Sequence[Stimulus],
     seconds: float,
 ) -> Probe | None:
-    """None if no machine could be told from the first."""
+    """`weights` are the sizes of the clusters. None if no machine could be told from the first."""
     pace, budget = Pace.of(machines), TimeBudget(seconds)
     size = max(machine.circuit.graph.size for machine in machines)
     steps = sample_steps(environment, pace, size, any(machine.circuit.states for machine in machines))
@@ -61,7 +64,9 @@ def best_probe(
 
 
 def _merit(split: _Split, steady: bool) -> tuple[bool, bool, float]:
-    return split.calm, split.known, split.bits - _BITS_PER_STEP * split.steps + _BITS_FOR_CHANGES * steady
+    """A specification says most about runs with no second reset and no X, so those come first."""
+    bonus = _BONUS_FOR_STEADY_INPUTS if steady else 0
+    return split.calm, split.known, split.bits - _COST_PER_STEP * split.steps + bonus
 
 
 def _counterexamples(
@@ -87,11 +92,14 @@ def _shrunk(machines: Sequence[Machine], split: _Split, stimulus: Stimulus, budg
 def _splits(
     machines: Sequence[Machine], weights: Sequence[int], outputs: Sequence[str], stimulus: Stimulus
 ) -> Iterator[_Split]:
+    """One for each step, output and partition. `calm`, `known` and `compared` are masks of lanes."""
     every = calm = (1 << stimulus.lanes) - 1
     runs = zip(stimulus.frames, *(run(machine, stimulus) for machine in machines), strict=True)
     for step, (frame, *values) in enumerate(runs):
         for name, level in stimulus.environment.resets.items():
-            calm &= ~(frame.get(LIVE, 0) & (frame.get(Pin("in", name), 0) ^ (0 if level else every)))
+            high = frame.get(Pin("in", name), 0)
+            asserted = high if level else every & ~high
+            calm &= ~(frame.get(LIVE, 0) & asserted)
         for name in outputs:
             seen = [(machine.outputs[name], each) for machine, each in zip(machines, values, strict=True)]
             compared, known = 0, every
@@ -101,29 +109,30 @@ def _splits(
                     known &= ~each[rail]
             for partition, lanes in _partitions(seen, compared).items():
                 if any(partition):
-                    best = lanes & known & calm or lanes & calm or lanes & known or lanes
+                    best = (lanes & known & calm) or (lanes & calm) or (lanes & known) or lanes
                     bits = _entropy(partition, weights)
                     lane = best.bit_length() - 1
                     yield _Split(bool(best & calm), bool(best & known), bits, name, partition, lane, step + 1)
 
 
 def _partitions(seen: list[tuple[Output, list[int]]], lanes: int) -> dict[_Partition, int]:
-    """The lanes in which the machines fall into each partition."""
+    """The lanes in which the machines fall into each partition. It places one machine after another."""
     rails = [[values[rail] for rail in o.one + o.unknown + o.floating] for o, values in seen]
     found: dict[_Partition, int] = {(): lanes} if lanes else {}
     for index, own in enumerate(rails):
         apart = [_apart(own, other) for other in rails[:index]]
         finer = {}
-        for partition, left in found.items():
+        for partition, unmatched in found.items():
             for first in set(partition):
-                finer[(*partition, first)] = left & ~apart[first]
-                left &= apart[first]
-            finer[(*partition, index)] = left
+                finer[(*partition, first)] = unmatched & ~apart[first]
+                unmatched &= apart[first]
+            finer[(*partition, index)] = unmatched
         found = {partition: lanes for partition, lanes in finer.items() if lanes}
     return found
 
 
 def _apart(left: list[int], right: list[int]) -> int:
+    """The lanes in which any signal differs."""
     lanes = 0
     for p, q in zip(left, right, strict=True):
         lanes |= p ^ q
