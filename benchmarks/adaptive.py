@@ -15,8 +15,8 @@ from notb.options import Options
 from notb.results import Result
 from notb.source.candidate import Candidate
 from notb.source.rows import Pools, read_tasks
+from notb.triage.engine import Engine
 from notb.triage.rules import meets, rule_of
-from notb.triage.session import Session
 
 Triage = Callable[[Collection[str]], Result]
 
@@ -32,7 +32,7 @@ def replay(waiting: dict[str, list[str]], triage: Triage) -> Result:
     return result
 
 
-def both_ways(session: Session, task: str, pool: list[Candidate], options: Options) -> tuple[Result, Result]:
+def both_ways(session: Engine, task: str, pool: list[Candidate], options: Options) -> tuple[Result, Result]:
     """The results of the whole pool and of the replay, whose every round is triaged anew."""
     whole = session.triage(pool, options, task)
 
@@ -62,7 +62,7 @@ def tally(results: list[Result], passes: Mapping[Key, bool]) -> tuple[int, int, 
     return requests, len(accepted), sum(not case.right for case in accepted)
 
 
-def report(corpus: Path, session: Session, options: Options, orders: int) -> None:
+def report(corpus: Path, session: Engine, options: Options, orders: int) -> None:
     pools, tasks = Pools(corpus / "samples.jsonl"), read_tasks(corpus / "tasks.jsonl")
     passes = read_passes(corpus / "labels.jsonl")
     labelled = sorted({task for task, _ in passes})
@@ -97,7 +97,7 @@ def main(corpus: Path, orders: int, options: Options) -> None:
         raise click.UsageError(f"no folder in {corpus} holds a labels.jsonl")
     click.echo("| corpus (tasks) | sampling | requests | saved | accepts | wrong | precision | coverage |")
     click.echo("|---" * 8 + "|")
-    with Session(options) as session:
+    with Engine(options) as session:
         for folder in folders:
             report(folder, session, options, orders)
 

@@ -24,13 +24,13 @@ from notb.resolve.resolver import Resolver, observe
 from notb.results import Result
 from notb.source.candidate import Candidate
 from notb.store.reading import Folder
+from notb.triage.engine import Engine
 from notb.triage.entries import entries_of
-from notb.triage.session import Session
 from notb.witness.testbench import PREAMBLE, Instance, stimulus, wiring
 
 
 class Oracle:
-    def __init__(self, reference: str, clocks: list[str], session: Session, icarus: Icarus) -> None:
+    def __init__(self, reference: str, clocks: list[str], session: Engine, icarus: Icarus) -> None:
         self._text, self._clocks, self._icarus = reference, clocks, icarus
         entries = entries_of([Candidate(id="reference", family="reference", code=reference)], Options())
         self._analysis = session.analyse(entries, Options())
@@ -75,7 +75,7 @@ def resolved(resolver: Resolver, oracle: Oracle) -> str | None:
 def main(folders: Sequence[Path], icarus: Path | None, options: Options) -> None:
     simulator, questions = Icarus.find(icarus), []
     counts: Counter[str] = Counter()
-    with Session(options) as session:
+    with Engine(options) as session:
         for corpus, results in zip(folders[::2], folders[1::2], strict=True):
             folder, tasks, passes = Folder(results), read_trusted(corpus / "tasks.jsonl"), read_passes(corpus)
             for task, result in folder.outcomes.items():

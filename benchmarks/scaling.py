@@ -11,7 +11,7 @@ from pathlib import Path
 from measuring import cpu_seconds, watched
 
 from notb import Candidate, Options
-from notb.triage.session import Session
+from notb.triage.engine import Engine
 
 NOTB = [sys.executable, "-m", "notb"]
 
@@ -54,7 +54,7 @@ def batch_megabytes(tasks):
 
 if __name__ == "__main__":
     print(f"notb --help: {statistics.median(help_seconds() for _ in range(11)):.2f} s")
-    with Session(Options(cache=False, jobs=1)) as session:
+    with Engine(Options(cache=False, jobs=1)) as session:
         pool_seconds(session, 5)  # so that starting the worker does not flatter the ratio
         small, large = (statistics.median(pool_seconds(session, n) for _ in range(5)) for n in (20, 200))
     print(f"pools of 20 and 200: {small:.2f} and {large:.2f} CPU s, a ratio of {large / small:.1f}")

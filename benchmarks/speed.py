@@ -14,14 +14,14 @@ from measuring import cpu_seconds, watched
 
 from notb import Options
 from notb.source.rows import Pools, read_tasks
-from notb.triage.session import Session
+from notb.triage.engine import Engine
 
 
 def measure(method, folder, start, every, yosys):
     """Prints a row for each pool. The start of the process counts against the first."""
     pools, tasks = Pools(folder / "samples.jsonl"), read_tasks(folder / "tasks.jsonl")
     options, before = Options(cache=False, jobs=1), 0.0
-    with Session(options) as session:
+    with Engine(options) as session:
         for task in list(tasks)[start - 1 :: every]:
             if method == "notb":
                 result = session.triage(pools[task], tasks[task].applied_to(options), task)

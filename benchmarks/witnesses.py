@@ -19,7 +19,7 @@ from notb.evaluate.label.icarus import Icarus, first_error
 from notb.options import Options
 from notb.results import Result, Witness
 from notb.store.reading import Folder
-from notb.triage.session import Session
+from notb.triage.engine import Engine
 from notb.witness.values import differing_bits
 
 
@@ -50,7 +50,7 @@ def main(results: Sequence[Path], folders: Sequence[Path], options: Options) -> 
     simulators = [Icarus.find(folder) for folder in folders or [None]]
     outcomes: Counter[tuple[str, str]] = Counter()
     cycles, clocked, shortest, diagnosed = [], [], 0, 0
-    with Session(options) as session:
+    with Engine(options) as session:
         for folder in map(Folder, results):
             pages = Pages(folder, session, options)
             for task, result in folder.outcomes.items():

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from notb import Candidate, Options
 from notb.cli._main import cli
-from notb.triage.session import Session
+from notb.triage.engine import Engine
 from notb.witness.explain import explain
 from notb.witness.exports import files_of
 from notb.witness.rivals import rivals_of
@@ -24,7 +24,7 @@ def private_cache(monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def session():
     """Warm workers, with no cache."""
-    with Session(Options(cache=False, jobs=1)) as session:
+    with Engine(Options(cache=False, jobs=1)) as session:
         yield session
 
 

@@ -15,7 +15,7 @@ from notb import Candidate, NotbError, Options, Result
 from notb.files import scan_rows
 from notb.runtime.cache import digest
 from notb.source.rows import Pools, read_tasks
-from notb.triage.session import Session
+from notb.triage.engine import Engine
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _OPTIONS = Options(jobs=1, cache=False)
@@ -35,7 +35,7 @@ def _pools(corpus: Path, results: Path) -> Iterator[tuple[Options, str, list[Can
 
 def _rows(what: str, corpus: Path, results: Path, work: Path, only: str) -> Iterator[Any]:
     work.mkdir(parents=True, exist_ok=True)
-    with Session(_OPTIONS) as session:
+    with Engine(_OPTIONS) as session:
         for options, task, pool, members in _pools(corpus, results):
             if only not in task:
                 continue

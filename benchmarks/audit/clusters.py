@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from benchmarks.audit.trial import BRIEFLY, CYCLES, Outcome, Trial, bare, summarise
 from notb import Candidate, Options
+from notb.triage.engine import Engine
 from notb.triage.entries import entries_of
-from notb.triage.session import Session
 
 
 class Row(Struct):
@@ -22,7 +22,7 @@ class Row(Struct):
 
 
 def audit(
-    session: Session, options: Options, task: str, pool: list[Candidate], clusters: list[list[str]]
+    session: Engine, options: Options, task: str, pool: list[Candidate], clusters: list[list[str]]
 ) -> Iterator[Row]:
     analysis = session.analyse(entries_of(pool, options), options)
     texts = {candidate.id: bare(candidate.code) for candidate in pool}

@@ -10,8 +10,8 @@ from benchmarks.audit.mutants import mutants
 from benchmarks.audit.rewrites import rewrites
 from benchmarks.audit.trial import BRIEFLY, CYCLES, Outcome, Seen, Trial, bare, summarise
 from notb import Candidate, Options
+from notb.triage.engine import Engine
 from notb.triage.entries import entries_of
-from notb.triage.session import Session
 
 MAX_GATES = 2_000
 _BOTH = ("original", "variant")
@@ -31,7 +31,7 @@ class Row(Struct):
 
 
 def audit(
-    session: Session,
+    session: Engine,
     options: Options,
     task: str,
     pool: list[Candidate],

@@ -1,6 +1,7 @@
 """The errors that NoTB raises on purpose."""
 
 import copy
+from collections.abc import Sequence
 from typing import Literal, Self
 
 ExclusionKind = Literal["invalid", "unsupported", "undefined", "limit"]
@@ -10,11 +11,18 @@ writing there, the models that were asked, or the machine, its packages and the 
 
 
 class NotbError(Exception):
-    """Bad usage or input. The message names the place and the fix; the command exits with 2."""
+    """Bad usage or input. The message names the place and the fix; the command exits with 2.
 
-    def __init__(self, message: str, kind: ErrorKind = "input") -> None:
+    The message is one line, and each of the `details` is a further one.
+    """
+
+    def __init__(self, message: str, kind: ErrorKind = "input", details: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.kind: ErrorKind = kind
+        self.lines = [message, *(f"  {detail}" for detail in details)]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)
 
 
 class Cancelled(Exception):

@@ -3,7 +3,7 @@
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -101,20 +101,8 @@ def append_row(path: Path, row: object) -> None:
         file.write(msgspec.json.encode(row) + b"\n")
 
 
-def drop_torn_row(path: Path) -> None:
-    """Before resuming a file of ours, remove a last row that a kill or a full disk cut short."""
-    if not path.exists():
-        return
-    with path.open("r+b") as file:
-        last = b""
-        for last in file:  # noqa: B007  (only the last line matters)
-            pass
-        if last and not last.endswith(b"\n"):
-            try:
-                msgspec.json.decode(decode(last))
-                file.write(b"\n")
-            except msgspec.DecodeError:
-                file.truncate(file.tell() - len(last))
+def write_rows(path: Path, rows: Sequence[object]) -> None:
+    write_file(path, msgspec.json.Encoder().encode_lines(rows))
 
 
 @contextmanager
@@ -126,6 +114,12 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_leftovers(folder: Path) -> None:
+    """The scratch files of `replacing` that a kill left in a folder, which the caller has locked."""
+    for path in folder.glob(f".{'[0-9a-f]' * 32}.tmp"):
+        path.unlink(missing_ok=True)
 
 
 def write_file(path: Path, content: str | bytes) -> None:
@@ -147,7 +141,9 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise NotbError(f"another notb command is writing to {folder}. Wait, or choose another.") from None
+        raise NotbError(
+            f"another notb command is writing to {folder}. Wait, or choose another.", "busy"
+        ) from None
     try:
         yield
     finally:

@@ -40,6 +40,8 @@ class Options(Struct, frozen=True, kw_only=True):
     jobs: int | None = None
     cache: Path | bool = True
     """A folder, True for the user's cache folder, or False for none."""
+    cache_limit: int = 1000
+    """Megabytes. Beyond them, the entries that were used longest ago are removed."""
 
     def __post_init__(self) -> None:
         for name in (
@@ -48,6 +50,7 @@ class Options(Struct, frozen=True, kw_only=True):
             "pool_timeout",
             "elaboration_timeout",
             "memory_limit",
+            "cache_limit",
         ):
             if not getattr(self, name) > 0:
                 raise NotbError(f"{name} must be above 0, not {getattr(self, name)}")

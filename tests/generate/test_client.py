@@ -9,12 +9,12 @@ from loopback import Fail, Provider, Say
 from msgspec.structs import replace
 
 from notb.errors import NotbError
-from notb.generate.client import Failure, Request, connect
+from notb.generate.client import NoReply, Request, connect
 from notb.generate.panel import Config, Price, parse_model
-from notb.generate.store import Reply
+from notb.store.replies import Reply
 
 OUT = Path("out")
-SKIPPED = Failure("not asked, to stay within --max-cost")
+SKIPPED = NoReply("not asked, to stay within --max-cost")
 
 
 def requests(server, count, name="compatible:qwen3", prompt="p", **settings):
@@ -80,7 +80,7 @@ def test_the_limit_on_concurrency_is_for_each_provider():
 def test_a_dead_provider_is_given_up_and_costs_only_its_own_samples():
     with Provider(lambda call: Fail(503, "down")) as dead, Provider(numbered) as live:
         answers = ask(requests(dead, 9) + requests(live, 2, "compatible:phi4"), concurrency=1, retries=1)
-    assert answers[:9] == [Failure("HTTP 503: down")] * 9
+    assert answers[:9] == [NoReply("HTTP 503: down")] * 9
     assert [answer.text for answer in answers[9:]] == ["reply 0", "reply 1"]
     assert len(dead.calls) == 6
 
@@ -101,7 +101,7 @@ def test_the_budget_holds_at_any_concurrency_and_across_runs(tokens, replies):
 def test_an_attempt_that_may_have_been_billed_counts_against_the_budget():
     with Provider(lambda call: Fail(504, "gateway")) as server:
         answers = ask(requests(server, 1, price=DOLLAR_A_THOUSAND, max_tokens=1000), max_cost=2.5)
-    assert (answers, len(server.calls)) == ([Failure("HTTP 504: gateway")], 2)
+    assert (answers, len(server.calls)) == ([NoReply("HTTP 504: gateway")], 2)
 
 
 def test_a_budget_needs_prices_and_sets_a_token_limit():
@@ -128,7 +128,7 @@ def test_a_full_disk_stops_the_spending_and_loses_no_reply(monkeypatch):
 
     with Provider(script) as server:
         with monkeypatch.context() as patch, pytest.raises(NotbError, match="No space left on device"):
-            patch.setattr("notb.generate.store.append_row", tear)
+            patch.setattr("notb.store.replies.append_row", tear)
             ask(requests(server, 6), concurrency=3)
         assert len(server.calls) == 3
         answers = ask(requests(server, 6))

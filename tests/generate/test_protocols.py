@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from loopback import KEYS, Fail, Provider, Raw, Say, anthropic_events, anthropic_message
 
-from notb.generate.client import Failure, Request, connect
+from notb.generate.client import NoReply, Request, connect
 from notb.generate.panel import Config, parse_model
-from notb.generate.store import Reply
+from notb.store.replies import Reply
 
 PROTOCOLS = {
     "anthropic:claude-haiku-4-5": "anthropic",
@@ -80,33 +80,33 @@ def test_the_wait_grows_and_honours_retry_after(name, monkeypatch):
     monkeypatch.setattr(client, "_wait", lambda *args: waits.append(wait(*args)) or 0)
     faults = [Fail(429), Fail(429), Fail(429, retry_after="7"), Fail(429, "slow down")]
     with Provider(lambda call: faults[call.number]) as server:
-        assert ask(server, name, retries=3) == [Failure("HTTP 429: slow down")]
+        assert ask(server, name, retries=3) == [NoReply("HTTP 429: slow down")]
     assert waits[0] < waits[1] < waits[2] == 7
 
 
 @each_protocol
 def test_a_server_that_hangs_times_out(name):
     with Provider(lambda call: server.released.wait() and "late") as server:
-        assert ask(server, name, request_timeout=0.2, retries=1) == [Failure("timed out")]
+        assert ask(server, name, request_timeout=0.2, retries=1) == [NoReply("timed out")]
 
 
 @each_protocol
 def test_a_rejected_request_is_not_retried_and_does_not_stop_the_next(name):
     with Provider(lambda call: "fine" if call.number else Fail(400, "too long")) as server:
         first, second = ask(server, name, 2, concurrency=1)
-    assert (first, second.text) == (Failure("HTTP 400: too long"), "fine")
+    assert (first, second.text) == (NoReply("HTTP 400: too long"), "fine")
 
 
 @pytest.mark.parametrize("name", [name for name in ALL if not name.startswith("compatible")])
 def test_a_bad_key_stops_the_model_at_once_and_is_not_repeated(name):
     with Provider(lambda call: Fail(401, f"bad key {call.key}")) as server:
-        assert ask(server, name, 3, concurrency=1) == [Failure("HTTP 401: bad key [key]")] * 3
+        assert ask(server, name, 3, concurrency=1) == [NoReply("HTTP 401: bad key [key]")] * 3
     assert len(server.calls) == 1
 
 
 def test_an_empty_account_is_not_a_rate_limit():
     with Provider(lambda call: Fail(429, "pay first", code="insufficient_quota")) as server:
-        assert ask(server, "openai:gpt-5.6-sol", 2, concurrency=1) == [Failure("HTTP 429: pay first")] * 2
+        assert ask(server, "openai:gpt-5.6-sol", 2, concurrency=1) == [NoReply("HTTP 429: pay first")] * 2
     assert len(server.calls) == 1
 
 

@@ -1,144 +1,83 @@
-"""Many pools, a process each, with every result saved as it comes."""
+"""What `batch` does: finds the pools that lack a settled result, and saves each result as it comes."""
 
 import contextlib
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import structs
 
-from notb.errors import NotbError, Refusal
-from notb.files import append_row, locked
+from notb.api.pool_jobs import Work, results_of
+from notb.errors import NotbError
 from notb.options import Options
 from notb.results import Result
-from notb.runtime.jobs import Failure, Job
-from notb.runtime.workers import Workers, core_count
 from notb.source.rows import Pools, Task, read_tasks
 from notb.store import folder as store
-from notb.triage.entries import Entry, entries_of, fingerprint
-from notb.triage.rules import rule_name, rule_of
-from notb.triage.session import Session
+from notb.store import layout
+from notb.triage.entries import entries_of, fingerprint
 
 
-class Work(NamedTuple):
-    """All that a worker needs for one pool."""
+class Batch:
+    def __init__(self, samples: Path, tasks: Path | None, options: Options) -> None:
+        if isinstance(options.cache, Path):  # workers run in other folders
+            options = structs.replace(options, cache=options.cache.absolute())
+        self._samples, self._tasks_file, self._options = samples, tasks, options
+        self._pools = Pools(samples)
+        self._tasks = read_tasks(tasks) if tasks else {}
+        if not self._pools:
+            raise NotbError(f"{samples} holds no samples")
 
-    task: str
-    entries: list[Entry]
-    options: Options
+    def run(
+        self,
+        out: Path,
+        scheduler: str | None,
+        on_result: Callable[[Result], None],
+        on_progress: Callable[[int, int], None],
+    ) -> Path:
+        pools = self._pools
+        with store.claimed(out, "batch", self._samples):
+            journal = store.results_journal(out)
+            todo = [task for task in pools if not _is_settled(journal.get(task), self._work(task))]
+            order, stale = [*pools, *journal.keys()], set(todo)
+            if todo:
+                store.forget_report(out)
+            journal.keep(task for task in order if task not in stale)
+            if self._samples.resolve() != (out / layout.CANDIDATES).resolve():
+                store.save_pools(out, pools)
+            done = len(pools) - len(todo)
+            on_progress(done, len(pools))
+            works = (self._saved_work(task, out) for task in todo)
+            with contextlib.closing(results_of(works, self._options, scheduler)) as results:
+                for result in results:
+                    result.warnings += self._warnings(result.task, out)
+                    journal.add(result)
+                    done += 1
+                    on_result(result)
+                    on_progress(done, len(pools))
+            journal.keep(order)
+        return journal.path
 
-    def failed(self, why: str) -> Result:
-        return Result(
-            task=self.task,
-            decision="defer",
-            reason=why,
-            error=why,
-            rule=rule_name(self.options),
-            **structs.asdict(rule_of(self.options)),
-            model_count=0,
-            selected=None,
-            candidates={entry.id: entry.family for entry in self.entries},
-            clusters=[],
-            excluded=[],
-            undecided=[],
-            seconds=0,
-        )
-
-    def done_by(self, session: Session) -> Result:
+    def _work(self, task: str) -> Work:
         try:
-            return session.examine(self.entries, self.options, self.task)[0]
+            options = self._tasks.get(task, Task(task=task)).applied_to(self._options)
+            return Work(task, entries_of(self._pools[task], options), options)
         except NotbError as error:
-            return self.failed(str(error))
+            raise NotbError(f"task {task}: {error}", error.kind) from None
+
+    def _saved_work(self, task: str, out: Path) -> Work:
+        work = self._work(task)
+        store.save_sources(out, task, work.entries, work.options)
+        return work
+
+    def _warnings(self, task: str, out: Path) -> list[str]:
+        warnings = []
+        if self._tasks_file and task not in self._tasks:
+            warnings.append(f"{self._tasks_file.name} has no row for this task")
+        if (layout.answers_folder(out, task, is_batch=True) / layout.ANSWERS).exists():
+            warnings.append("your saved answers were applied to an earlier result. Run notb resolve again.")
+        return warnings
 
 
-Runner = Callable[[Iterable[Work]], Generator[Result, None, None]]
-Progress = Callable[[int, int], None]
-_session: Session | None = None
-
-
-def work_on(work: Work) -> Result:
-    """In a worker process, which keeps one session for all its pools."""
-    global _session
-    _session = _session or Session(structs.replace(work.options, jobs=1))
-    return work.done_by(_session)
-
-
-def on_this_machine(works: Iterable[Work], options: Options) -> Generator[Result, None, None]:
-    count = options.jobs or core_count()
-    if count == 1:
-        with Session(options) as session:
-            yield from (work.done_by(session) for work in works)
-        return
-    running: dict[int, Work] = {}
-
-    def jobs(pending: Iterable[Work]) -> Iterator[Job[Result]]:
-        for index, work in enumerate(pending):
-            running[index] = work
-            yield Job(work_on, work)
-
-    with contextlib.closing(Workers(count)) as workers:
-        for last_try in (False, True):
-            again = []
-            for index, outcome in workers.run(jobs(works)):
-                work = running.pop(index)
-                if isinstance(outcome, Refusal):
-                    raise outcome
-                if not isinstance(outcome, Failure):
-                    yield outcome
-                elif last_try:
-                    yield work.failed(
-                        f"its worker died: {outcome.output.strip().rpartition(chr(10))[2] or 'killed'}"
-                    )
-                else:
-                    again.append(work)
-            works = again
-
-
-def run_batch(
-    samples: Path,
-    out: Path,
-    tasks: Path | None,
-    options: Options,
-    runner: Runner,
-    on_result: Callable[[Result], None],
-    on_progress: Progress,
-) -> Path:
-    pools, settings = Pools(samples), read_tasks(tasks) if tasks else {}
-    if not pools:
-        raise NotbError(f"{samples} holds no samples")
-
-    def work(task: str) -> Work:
-        try:
-            own = settings.get(task, Task(task=task)).applied_to(options)
-            return Work(task, entries_of(pools[task], own), own)
-        except NotbError as error:
-            raise NotbError(f"task {task}: {error}") from None
-
-    def begun(task: str) -> Work:
-        found = work(task)
-        store.save_sources(out, *found)
-        return found
-
-    path = out / store.RESULTS
-    with locked(out):
-        store.claim(out, "batch", samples)
-        finished = store.finished_tasks(path)
-        todo = [task for task in pools if finished.get(task) != fingerprint(*work(task)[1:])]
-        if todo:
-            store.forget_report(out)
-        path.touch()
-        store.tidy_results(path, pools, stale=finished.keys() & set(todo))
-        if samples.resolve() != (out / store.CANDIDATES).resolve():
-            store.save_pools(out, pools)
-        done = len(pools) - len(todo)
-        on_progress(done, len(pools))
-        with contextlib.closing(runner(map(begun, todo))) as results:
-            for result in results:
-                if tasks and result.task not in settings:
-                    result.warnings.append(f"{tasks.name} has no row for this task")
-                append_row(path, result)
-                done += 1
-                on_result(result)
-                on_progress(done, len(pools))
-        store.tidy_results(path, pools)
-    return path
+def _is_settled(result: Result | None, work: Work) -> bool:
+    """An open defer is not: it may be due to a limit that another run does not meet."""
+    expected = fingerprint(work.entries, work.options)
+    return result is not None and result.fingerprint == expected and not result.open

@@ -6,11 +6,12 @@ from notb.errors import NotbError
 from notb.options import Options
 from notb.render import markdown
 from notb.render.page import Page
-from notb.resolve.answers import Resolution, home_of, read_resolution
+from notb.resolve.answers import Resolution, read_resolution
 from notb.results import Result
 from notb.source.source import Source
+from notb.store.layout import answers_folder
 from notb.store.reading import Folder
-from notb.triage.session import Session
+from notb.triage.engine import Engine
 from notb.witness.explain import explain
 from notb.witness.exports import files_of
 from notb.witness.rivals import is_raw, rivals_of
@@ -19,8 +20,8 @@ from notb.witness.rivals import is_raw, rivals_of
 class Pages:
     """The pages of an output folder, each made when it is asked for."""
 
-    def __init__(self, folder: Folder, session: Session, limits: Options) -> None:
-        self.folder, self._session, self._limits = folder, session, limits
+    def __init__(self, folder: Folder, engine: Engine, limits: Options) -> None:
+        self.folder, self._engine, self._limits = folder, engine, limits
 
     def page(self, task: str, with_files: bool = False, most_rivals: int | None = None) -> Page:
         pool = self.folder.pool(task)
@@ -30,7 +31,7 @@ class Pages:
         witnesses = [rival.difference.witness for rival in rivals if rival.difference.witness]
         if any(with_files or is_raw(witness) for witness in witnesses):
             try:
-                analysis = pool.analyse(self._session, self._limits)
+                analysis = pool.analyse(self._engine, self._limits)
                 explain(analysis, rivals)
                 if with_files:
                     page.files = {rival.stem: files_of(analysis, rival) for rival in rivals}
@@ -49,7 +50,7 @@ class Pages:
     def _resolution(self, task: str) -> Resolution | None:
         """None also if the stored resolution is about an earlier result."""
         outcome = self.folder.outcomes[task]
-        found = read_resolution(home_of(self.folder.path, task, self.folder.is_batch))
+        found = read_resolution(answers_folder(self.folder.path, task, self.folder.is_batch))
         if found and isinstance(outcome, Result) and found.fingerprint == outcome.fingerprint:
             return found
         return None

@@ -5,35 +5,26 @@ from pathlib import Path
 
 from rich.console import Console
 
+from notb.api.answering import AnswerScript
 from notb.errors import NotbError
-from notb.files import read_text
 from notb.render import wording
 from notb.render.terminal.layout import plain
 from notb.render.terminal.questions import show_conclusion, show_question, show_suggestion
-from notb.resolve.answers import DesignerAnswer, DesignerQuestion, Resolution, Suggestion, read_answers
+from notb.resolve.answers import DesignerAnswer, DesignerQuestion, Resolution, Suggestion
 
 
-class Dialogue:
+class Dialogue(AnswerScript):
     def __init__(self, file: Path | None, quiet: bool) -> None:
+        super().__init__(file or ())
         self._console = Console(highlight=False, quiet=quiet)
-        self._file, self._asks = file, file is None and not quiet
-        text = read_text(file) if file else ""
-        if "\0" in text:
-            raise NotbError(f"{file}: holds NUL bytes, as UTF-16 does. Save the file as UTF-8.")
-        is_saved = text.lstrip().startswith("{")
-        self.earlier = read_answers(file) if file and is_saved else []
-        lines = [] if is_saved else [line.partition("#")[0].strip() for line in text.splitlines()]
-        self._replies = [(number, line) for number, line in enumerate(lines, 1) if line]
+        self._asks = file is None and not quiet
 
     def ask(self, question: DesignerQuestion, number: int) -> DesignerAnswer | None:
         show_question(self._console, question, number)
-        if self._replies:
-            line, reply = self._replies.pop(0)
+        if self.replies:
+            _, reply = self.replies[0]
             self._console.print(plain(f"Answer: {reply}"), end="\n\n")
-            try:
-                return question.read(reply)
-            except NotbError as error:
-                raise NotbError(f"{self._file}:{line}: {error}") from None
+            return super().ask(question, number)
         answer = self._prompt(question) if self._asks else None
         self._console.print()
         return answer
@@ -56,6 +47,6 @@ class Dialogue:
     def suggested(self, suggestion: Suggestion | None) -> None:
         show_suggestion(self._console, suggestion)
 
-    def conclude(self, resolution: Resolution, files: list[Path]) -> None:
-        unused = f"the answers from line {self._replies[0][0]} of {self._file}" if self._replies else ""
+    def concluded(self, resolution: Resolution, files: list[Path]) -> None:
+        unused = f"the answers from line {self.replies[0][0]} of {self.file}" if self.replies else ""
         show_conclusion(self._console, resolution, files, unused)

@@ -1,7 +1,6 @@
 """The `notb` entry point: finds the commands, and turns errors into messages."""
 
 import importlib
-import io
 import pkgutil
 import signal
 import sys
@@ -9,6 +8,7 @@ import sys
 import click
 
 import notb.cli
+from notb.cli._streams import harden_streams
 from notb.errors import NotbError
 from notb.text import printable
 
@@ -28,16 +28,14 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
         except NotbError as error:
-            message = str(error)
+            lines = error.lines
         except OSError as error:
-            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            lines = [f"{error.filename}: {error.strerror}" if error.filename else str(error)]
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
             sys.exit(130)
-        click.echo(f"Error: {printable(message)}", err=True)
+        click.echo("Error: " + "\n".join(map(printable, lines)), err=True)
         sys.exit(2)
 
 
@@ -49,8 +47,7 @@ def cli() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    harden_streams()
     try:
         cli(prog_name="notb")
     except Exception:  # a fault of ours: Python would exit with 1, which means defer

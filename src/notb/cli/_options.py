@@ -91,6 +91,9 @@ _WORK_FLAGS = [
         show_envvar=True,
         help="The cache folder. By default, the user's.",
     ),
+    click.option(
+        "--cache-limit", type=_COUNT, default=1000, metavar="MB", help="Its largest size. [default: 1000]"
+    ),
     click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
 ]
 _POOL_FLAGS = [

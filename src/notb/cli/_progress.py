@@ -1,4 +1,4 @@
-"""A batch's progress on stderr: a bar in a terminal, and a line a task in a log."""
+"""Progress, on stderr."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,24 +12,42 @@ from notb.text import printable
 
 
 @contextmanager
-def batch_progress() -> Iterator[tuple[Callable[[Result], None], Callable[[int, int], None]]]:
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives the function that takes the counts. The bar shows in a terminal, until it is full."""
     console = Console(stderr=True)
-    columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    latest = ""
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=None)
+    columns = (title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    bar = Progress(*columns, console=console, transient=True)
+    row = bar.add_task("", total=None)
 
-        def on_result(result: Result) -> None:
-            nonlocal latest
-            latest = (
-                f"{result.task}: {result.decision}, model count {result.model_count} ({result.seconds:.1f} s)"
-            )
+    def update(done: int, total: int) -> None:
+        bar.update(row, completed=done, total=total)
+        if console.is_terminal and done < total:
+            bar.start()
+        else:
+            bar.live.stop()
 
-        def on_progress(done: int, total: int) -> None:
-            bar.update(task, completed=done, total=total)
-            if not latest and done:
-                click.echo(f"Resuming: {done} of {total} tasks already have a result.", err=True)
-            elif latest and not console.is_terminal:
-                click.echo(printable(f"[{done}/{total}] {latest}"), err=True)
+    try:
+        yield update
+    finally:
+        bar.live.stop()
 
-        yield on_result, on_progress
+
+class BatchLog:
+    """Says what a batch resumes from and, where no bar can be shown, gives a line for each task."""
+
+    def __init__(self, update_bar: Callable[[int, int], None]) -> None:
+        self._update_bar = update_bar
+        self._has_bar = Console(stderr=True).is_terminal
+        self._latest: Result | None = None
+
+    def on_result(self, result: Result) -> None:
+        self._latest = result
+
+    def on_progress(self, done: int, total: int) -> None:
+        result = self._latest
+        if result is None and done:
+            click.echo(f"Resuming: {done} of {total} tasks already have a result.", err=True)
+        elif result and not self._has_bar:
+            outcome = f"{result.decision}, model count {result.model_count} ({result.seconds:.1f} s)"
+            click.echo(printable(f"[{done}/{total}] {result.task}: {outcome}"), err=True)
+        self._update_bar(done, total)

@@ -1,26 +1,18 @@
 """What `run` and `generate` have in common."""
 
-import math
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from notb.errors import NotbError
+import notb
 from notb.text import printable
 
 if TYPE_CHECKING:
-    from notb.generate.client import Listener
-    from notb.generate.panel import Config
-    from notb.generate.sampler import Sampler
     from notb.generate.summary import Summary
-    from notb.options import Options
 
-F = TypeVar("F", bound=Callable[..., Any])
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 COUNT = click.IntRange(1)
 
@@ -72,119 +64,21 @@ _OPTIONS = [
 ]
 
 
-def sampling_options(command: F) -> F:
+def sampling_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds --out, and the flags about asking models, which it passes as `sampling`."""
+
+    @functools.wraps(command)
+    def run(**given: Any) -> Any:
+        settings = {name: given.pop(name) for name in notb.Sampling.__struct_fields__}
+        return command(sampling=notb.Sampling(**settings), **given)
+
+    wrapped: Callable[..., Any] = run
     for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+        wrapped = option(wrapped)
+    return wrapped
 
 
-@dataclass
-class Plan:
-    """All that can be checked before anything is spent."""
-
-    sampler: "Sampler"
-    config: "Config"
-    options: "Options"
-
-    def shortfall(self) -> str | None:
-        from notb.triage.rules import rule_of
-
-        needed = rule_of(self.options).min_families
-        families = sorted({model.family for model in self.sampler.models})
-        if len(families) >= needed:
-            return None
-        return (
-            f"{needed} families must agree, but the panel has only {len(families)} "
-            f"({', '.join(families)}). Add a model of another family, or set a lower --min-families."
-        )
-
-
-def plan(
-    source: Path,
-    out: Path,
-    options: "Options",
-    *,
-    models: tuple[str, ...],
-    config: Path | None,
-    interface: Path | None,
-    context: tuple[Path, ...],
-    **flags: Any,
-) -> Plan:
-    from msgspec import structs
-
-    from notb.frontend.failures import check_names
-    from notb.generate.outputs import check_free
-    from notb.generate.panel import panel, parse_model
-    from notb.generate.prompt import TEMPLATE
-    from notb.generate.sampler import Sampler
-    from notb.generate.specs import read_shown, read_specs
-    from notb.source.candidate import MAX_CANDIDATES
-    from notb.triage.entries import entries_of
-    from notb.triage.rules import rule_name
-
-    settings = _settings(config or Path("notb.toml"), flags)
-    if rule_name(options) == "families":
-        options = structs.replace(options, min_families=options.min_families or settings.min_families)
-    entries_of([], options)  # checks the --include folders
-    asked = panel([parse_model(text, settings.model) for text in models] or settings.model)
-    if len(asked) * settings.samples > MAX_CANDIDATES:
-        raise NotbError(
-            f"{settings.samples:,} samples from each model are more than the {MAX_CANDIDATES:,} "
-            "that a pool may hold. Lower -k."
-        )
-    template = read_shown(Path(settings.template)) if settings.template else TEMPLATE
-    sampler = Sampler(read_specs(source, options.top, interface, context), asked, template)
-    for spec in sampler.specs:
-        own = spec.applied_to(options)
-        check_names(own.top, own.params)
-    check_free(out, source)
-    return Plan(sampler, settings, options)
-
-
-def _settings(path: Path, flags: dict[str, Any]) -> "Config":
-    from msgspec import structs
-
-    from notb.generate.panel import Config, read_config
-
-    given = {name: value for name, value in flags.items() if value is not None}
-    settings = structs.replace(read_config(path) if path.exists() else Config(), **given)
-    if not all(map(math.isfinite, (settings.max_cost or 0, settings.request_timeout))):
-        raise NotbError("--max-cost and --request-timeout must be finite numbers")
-    return settings
-
-
-def sample(plan: Plan, out: Path) -> "Summary":
-    from notb.generate.client import connect
-    from notb.generate.outputs import write_samples
-    from notb.generate.summary import summarise
-
-    sampler, config = plan.sampler, plan.config
-    with connect(out, config) as client:
-        with _progress(len(sampler.specs) * len(sampler.models) * config.samples) as on_answer:
-            if config.adaptive:
-                sampler.sample_adaptively(client, on_answer, plan.options)
-            else:
-                sampler.sample(client, on_answer)
-        summary = summarise(sampler, config.samples, client.received)
-        if summary.missing == summary.requests:
-            raise NotbError("\n  ".join(["no model replied.", *summary.warnings]))
-        write_samples(out, sampler)
-    return summary
-
-
-@contextmanager
-def _progress(total: int) -> Iterator["Listener"]:
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    columns = ("Sampling", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, transient=True, disable=not sys.stderr.isatty()) as bar:
-        row = bar.add_task("", total=total)
-        yield lambda *_: bar.advance(row)
-
-
-def show(summary: "Summary", *, err: bool) -> None:
+def show_usage(summary: "Summary", *, err: bool) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

@@ -66,8 +66,9 @@ def judge(
     max_cost: float | None,
 ) -> None:
     """A model predicts pass or fail for each candidate."""
-    from notb.evaluate.baselines.judge import JUDGEMENTS, judge
+    from notb.evaluate.baselines.judge import judge
     from notb.evaluate.samples import read_pools, specs_of
+    from notb.store.layout import JUDGEMENTS
 
     pools = read_pools(samples, top, as_written=True)  # saved replies are found by their exact prompts
     settings, judges = _models(models, config, max_cost)

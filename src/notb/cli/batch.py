@@ -1,5 +1,4 @@
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,39 +32,32 @@ def command(
 ) -> None:
     """Triage every pool in SAMPLES, a JSONL file, and write DIR/results.jsonl.
 
-    Each result is saved as it finishes. The same command resumes, and redoes only what has changed.
+    Each result is saved as it finishes. The same command resumes, and redoes what has changed or is open.
 
     Exits with 0 when every task has a result.
     """
-    from notb.cli._progress import batch_progress
-    from notb.files import read_rows, to_json
-    from notb.source.rows import Pools
+    from notb.cli._progress import BatchLog, progress_bar
+    from notb.cli._tally import tally
+    from notb.files import to_json
 
-    with batch_progress() as (on_result, on_progress):
+    with progress_bar("") as update_bar:
+        log = BatchLog(update_bar)
         path = notb.batch(
             samples,
             out,
             tasks=tasks,
             options=options,
             scheduler=scheduler,
-            on_result=on_result,
-            on_progress=on_progress,
+            on_result=log.on_result,
+            on_progress=log.on_progress,
         )
-    counts = Counter(dict.fromkeys(("tasks", "accepted", "deferred", "errors", "undecided_pairs"), 0))
-    given, earlier = Pools(samples), 0
-    for result in read_rows(path, notb.Result):
-        if result.task not in given:
-            earlier += 1
-            continue
-        outcome = "errors" if result.error else "accepted" if result.decision == "accept" else "deferred"
-        counts.update({"tasks": 1, outcome: 1, "undecided_pairs": len(result.undecided)})
-        if result.error:
-            click.echo(printable(f"Error: task {result.task}: {result.error}"), err=True)
-    if earlier:
-        click.echo(f"Tasks of earlier batches that the results also keep: {earlier}.", err=True)
+    found = tally(path, samples)
+    for remark in found.remarks():
+        click.echo(printable(remark), err=True)
     if as_json:
-        click.echo(to_json({"format": 1, "results": str(path), **counts}), nl=False)
+        more = {"open": len(found.open), "warnings": found.warnings}
+        click.echo(to_json({"format": 1, "results": str(path), **found.counts, **more}), nl=False)
     else:
-        summary = ", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in counts.items())
+        summary = ", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in found.counts.items())
         click.echo(printable(f"{summary.capitalize()}. Results: {path}"))
-    sys.exit(2 if counts["errors"] else 0)
+    sys.exit(2 if found.errors else 0)

@@ -43,10 +43,11 @@ def command(
     from notb.evaluate.metrics.evaluation import labelled_cases
     from notb.files import read_json, to_json, write_file
     from notb.rule import Calibration, bound_text
+    from notb.store.layout import CALIBRATION
 
     cases, left_out = labelled_cases(read_results(results), read_passes(labels, results))
     search = calibrate(cases, target_precision, confidence)
-    path = out or (results if results.is_dir() else results.parent) / "calibration.json"
+    path = out or (results if results.is_dir() else results.parent) / CALIBRATION
     if path.exists():
         try:
             read_json(path, Calibration)

@@ -1,29 +1,31 @@
 """`notb generate`"""
 
+import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from notb.cli import _sampling as sampling
+import notb
 from notb.cli._options import json_flag, work_options
+from notb.cli._sampling import COUNT, FILE, sampling_options, show_usage
 from notb.text import printable
 
 if TYPE_CHECKING:
+    from notb.generate.settings import Sampling
+    from notb.generate.summary import Summary
     from notb.options import Options
 
 
 @click.command("generate", short_help="Ask several models for designs, without triage.")
-@click.argument("source", type=sampling.FILE)
-@sampling.sampling_options
+@click.argument("source", type=FILE)
+@sampling_options
 @click.option("--top", metavar="NAME", help="The top module, for tasks that name none.")
-@click.option(
-    "--min-families", type=sampling.COUNT, metavar="N", help="The threshold to sample for.  [default: 3]"
-)
+@click.option("--min-families", type=COUNT, metavar="N", help="The threshold to sample for.  [default: 3]")
 @json_flag
 @work_options
-def command(source: Path, out: Path, as_json: bool, options: "Options", **flags: Any) -> None:
+def command(source: Path, out: Path, as_json: bool, options: "Options", sampling: "Sampling") -> None:
     """Ask several models for implementations, and write what triage and batch read.
 
     SOURCE is a specification in a text file, or a .jsonl of tasks: ours, or CVDP's own rows. The flags
@@ -31,28 +33,30 @@ def command(source: Path, out: Path, as_json: bool, options: "Options", **flags:
 
     Exits with 1 if some replies are missing. A rerun asks only for those.
     """
+    from notb.cli._progress import progress_bar
     from notb.files import to_json
 
-    plan = sampling.plan(source, out, options, **flags)
-    if shortfall := plan.shortfall():
-        click.echo(printable(f"Warning: {shortfall}"), err=True)
-    summary = sampling.sample(plan, out)
+    with progress_bar("Sampling") as on_progress:
+        summary = notb.generate(source, out, sampling, options, on_progress=on_progress, on_warning=_warn)
     for warning in summary.warnings:
-        click.echo(printable(f"Warning: {warning}"), err=True)
+        _warn(warning)
     if as_json:
         click.echo(to_json(summary), nl=False)
     else:
-        sampling.show(summary, err=False)
-        click.echo(printable(f"Next: {_next_command(plan, out)}"))
+        show_usage(summary, err=False)
+        click.echo(printable(f"Next: {_next_command(summary, out)}"))
     sys.exit(1 if summary.missing else 0)
 
 
-def _next_command(plan: sampling.Plan, out: Path) -> str:
-    import shlex
+def _warn(warning: str) -> None:
+    click.echo(printable(f"Warning: {warning}"), err=True)
 
+
+def _next_command(summary: "Summary", out: Path) -> str:
     from notb.generate.panel import Config
+    from notb.store.layout import SAMPLES, TASKS
 
-    words = ["batch", out / "samples.jsonl", "--tasks", out / "tasks.jsonl", "--out", out]
-    if plan.options.min_families != Config().min_families:
-        words += ["--min-families", plan.options.min_families]
+    words = ["batch", out / SAMPLES, "--tasks", out / TASKS, "--out", out]
+    if summary.min_families != Config().min_families:
+        words += ["--min-families", summary.min_families]
     return shlex.join(["notb", *map(str, words)])

@@ -53,6 +53,7 @@ def command(
     from notb.evaluate.label.tasks import own_task, read_trusted
     from notb.evaluate.samples import only_task, read_pools
     from notb.files import to_json
+    from notb.store.layout import LABELS
 
     if bool(tasks) == bool(testbench) or (tasks and (files or reference)):
         raise click.UsageError("Give either --tasks, or --testbench with any --file and --reference.")
@@ -65,7 +66,7 @@ def command(
         trusted[name] = structs.replace(
             task, **{key: getattr(task, key) or defaults[key] for key in defaults}
         )
-    path = out if out.suffix.lower() == ".jsonl" else out / "labels.jsonl"
+    path = out if out.suffix.lower() == ".jsonl" else out / LABELS
     simulator = Icarus.find(icarus)
     with shared.progress("Labelling") as advance:
         summary = label(pools, trusted, path, simulator, timeout=timeout, jobs=jobs, on_progress=advance)

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+import notb
 from notb.cli._options import work_options
 from notb.text import printable
 
@@ -25,33 +26,14 @@ def command(folder: Path, task: str | None, markdown: bool, out: Path | None, op
 
     DIR is the --out folder of triage, run, equiv or batch. A batch gets a sortable index and a page per task.
     """
-    from rich.console import Console
-    from rich.progress import track
+    from notb.cli._progress import progress_bar
+    from notb.store.layout import REPORT
 
-    from notb.api.pages import Pages
-    from notb.files import write_file
-    from notb.store.folder import REPORT
-    from notb.store.reading import Folder
-    from notb.triage.session import Session
-
-    stored, console = Folder(folder), Console(stderr=True)
-    tasks = stored.tasks(task)
-    if out and not out.parent.is_dir():
-        raise click.BadParameter(f"there is no folder {printable(str(out.parent))}", param_hint="--out")
-    if out and out.exists() and out.suffix.lower() in (".json", ".jsonl", ".sv", ".v"):
-        raise click.BadParameter(f"{printable(str(out))} exists, and is no report", param_hint="--out")
-    with Session(options) as session:
-        pages = Pages(stored, session, options)
-        if markdown:
-            text = pages.summary(tasks)
-        else:
-            from notb.render.html import report
-
-            quiet = len(tasks) == 1 or not console.is_terminal
-            shown = track(tasks, "Explaining", console=console, transient=True, disable=quiet)
-            text = report(pages.page(name, with_files=len(tasks) == 1) for name in shown)
-    if markdown and not out:
-        click.echo(text, nl=False)
+    if not markdown:
+        out = out or folder / REPORT
+    with progress_bar("Explaining") as on_progress:
+        text = notb.report(folder, options, task=task, markdown=markdown, out=out, on_progress=on_progress)
+    if out:
+        click.echo(printable(f"Wrote {out}"))
     else:
-        write_file(out or folder / REPORT, text)
-        click.echo(printable(f"Wrote {out or folder / REPORT}"))
+        click.echo(text, nl=False)

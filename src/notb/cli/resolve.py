@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+import notb
 from notb.cli._options import json_flag, work_options
 
 if TYPE_CHECKING:
@@ -30,12 +31,8 @@ def command(folder: Path, task: str | None, answers: Path | None, as_json: bool,
     """
     from notb.cli._dialogue import Dialogue
     from notb.files import to_json
-    from notb.resolve.rounds import resolve
 
-    dialogue = Dialogue(answers, quiet=as_json)
-    resolution, files = resolve(folder, task, options, dialogue, dialogue.earlier)
+    resolution = notb.resolve(folder, options, task=task, answers=Dialogue(answers, quiet=as_json))
     if as_json:
         click.echo(to_json(resolution), nl=False)
-    else:
-        dialogue.conclude(resolution, files)
     sys.exit(0 if resolution.chosen else 1)

@@ -8,13 +8,14 @@ from notb.generate.specs import Spec, is_task_list, read_specs
 from notb.source.candidate import Candidate
 from notb.source.folder import read_folder
 from notb.source.rows import Pools
+from notb.store import layout
 
 
 def read_pools(path: Path, top: str | None = None, *, as_written: bool = False) -> dict[str, list[Candidate]]:
     """By task, from a samples file, an output folder that holds one, or a folder as `triage` takes it."""
-    stored = [path, path / "candidates.jsonl", path / "samples.jsonl"]
+    stored = [path, path / layout.CANDIDATES, path / layout.SAMPLES]
     if not (file := next((file for file in stored if file.is_file() or file.is_fifo()), None)):
-        return {path.resolve().name: read_folder(path, top)}
+        return {path.resolve().name: read_folder(path, top, skip=layout.is_output)}
     pools = Pools(file)
     if not pools:
         raise NotbError(f"{file} holds no sample")

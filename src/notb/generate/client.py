@@ -1,9 +1,9 @@
 """Keyed prompts in, replies out: concurrent, retried, within a budget, and never paid for twice.
 
-Each answer is a Reply or a Failure:
+Each response is a Reply or a NoReply:
 
     with connect(folder) as client:
-        answers = client.ask([Request("judge/adder/1", parse_model("openai:NAME"), prompt), ...])
+        responses = client.ask([Request("judge/adder/1", parse_model("openai:NAME"), prompt), ...])
 """
 
 import asyncio
@@ -12,17 +12,18 @@ import logging
 import math
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from notb.errors import NotbError
-from notb.generate.budget import Budget
+from notb.errors import Cancelled, NotbError
+from notb.generate.cost_limit import CostLimit
 from notb.generate.panel import Config, Model
-from notb.generate.store import Reply, Store, opened
+from notb.store.replies import Reply, ReplyLog, opened
 
 FIRST_WAIT = 1.0
 LONGEST_WAIT = 120.0
@@ -46,18 +47,19 @@ class Request(Struct, frozen=True):
         return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
 
 
-class Failure(Struct, frozen=True):
-    """No reply came. Failures are not saved, so a rerun asks again."""
+class NoReply(Struct, frozen=True):
+    """No reply came. This is not saved, so a rerun asks again."""
 
     reason: str
 
 
-Answer = Reply | Failure
-Listener = Callable[[Request, Answer], None]
+Response = Reply | NoReply
+Listener = Callable[[Request, Response], None]
 
 
 class Client:
-    def __init__(self, store: Store, config: Config) -> None:
+    def __init__(self, store: ReplyLog, config: Config, cancelled: Callable[[], bool]) -> None:
+        self.cancelled = cancelled
         self.store = store
         self.config = config
         self.received = 0
@@ -66,28 +68,32 @@ class Client:
         spent = sum(r.cost if r.cost is not None else r.cost_bound or 0 for r in store.replies)
         self.money = math.inf if config.max_cost is None else config.max_cost - spent
 
-    def ask(self, requests: Sequence[Request], on_answer: Listener = lambda *_: None) -> list[Answer]:
-        """The answers, in order. A missing key or price is a NotbError before anything is sent."""
-        answers: dict[Request, Answer] = {}
+    def ask(self, requests: Sequence[Request], on_response: Listener = lambda *_: None) -> list[Response]:
+        """The responses, in order. A missing key or price is a NotbError before anything is sent."""
+        responses: dict[Request, Response] = {}
 
-        def record(request: Request, answer: Answer) -> None:
-            answers[request] = answer
-            on_answer(request, answer)
+        def record(request: Request, response: Response) -> None:
+            responses[request] = response
+            on_response(request, response)
 
         for request in requests:
             if reply := self.saved(request):
                 record(request, reply)
-        if missing := [request for request in dict.fromkeys(requests) if request not in answers]:
-            asyncio.run(_Sending(self, missing, record).run())
-        return [answers[request] for request in requests]
+        if missing := [request for request in dict.fromkeys(requests) if request not in responses]:
+            _run_to_end(_Sending(self, missing, record).run())
+            if self.cancelled():
+                raise Cancelled
+        return [responses[request] for request in requests]
 
     def saved(self, request: Request) -> Reply | None:
         """A reply that a token limit cut off stands only until that limit is raised."""
         reply = self.store.get(request.digest)
         limit = self.max_tokens(request.model) or math.inf
         if reply and reply.stop == "length":
-            reached = reply.max_tokens or (reply.output_tokens if limit < math.inf else None) or math.inf
-            return None if limit > reached else reply
+            # With no limit of ours it met the provider's own, which only a higher one of ours can lift.
+            implied = reply.output_tokens if limit < math.inf else None
+            if limit > (reply.max_tokens or implied or math.inf):
+                return None
         return reply
 
     def max_tokens(self, model: Model) -> int | None:
@@ -105,16 +111,32 @@ class Client:
         if bound is None:
             raise NotbError(
                 f"--max-cost needs the price of {request.model.name}, which is not known. Give it in "
-                "notb.toml, in dollars for a million tokens: price = { input = 0, output = 0 }"
+                "notb.toml, in dollars for a million tokens: price = { input = 0, output = 0 }",
+                "options",
             )
         return bound
 
 
 @contextmanager
-def connect(folder: Path, config: Config | None = None) -> Iterator[Client]:
+def connect(
+    folder: Path, config: Config | None = None, cancelled: Callable[[], bool] = lambda: False
+) -> Iterator[Client]:
     """A client that saves to `folder`/replies.jsonl, and holds that folder's lock."""
     with opened(folder) as store:
-        yield Client(store, config or Config())
+        yield Client(store, config or Config(), cancelled)
+
+
+def _run_to_end(sending: Coroutine[None, None, None]) -> None:
+    """A notebook's thread has an event loop running already, so there ours gets a thread of its own."""
+    try:
+        loop = asyncio.get_running_loop()
+    except RuntimeError:
+        loop = None
+    if loop is None:
+        asyncio.run(sending)
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, sending).result()
 
 
 class _Sending:
@@ -132,7 +154,7 @@ class _Sending:
         for model in sorted(models, key=lambda model: -(model.concurrency or math.inf)):
             self._limits[model.provider, model.base_url] = model.concurrency or client.config.concurrency
         self._slots = {server: asyncio.Semaphore(limit) for server, limit in self._limits.items()}
-        self._budget = Budget(client.money)
+        self._cost_limit = CostLimit(client.money)
         self._failures: Counter[str] = Counter()
         self._stopping = asyncio.Event()
         self._under_way = 0
@@ -146,11 +168,12 @@ class _Sending:
                     await self._send_all()
                 except ExceptionGroup as group:
                     raise group.exceptions[0] from None
-        self._client.money = self._budget.left
+        self._client.money = self._cost_limit.left
 
     async def _send_all(self) -> None:
         """asyncio turns the first Ctrl-C into a cancellation. Requests under way are paid for, so wait."""
         sending = asyncio.create_task(self._start_all())
+        watching = asyncio.create_task(self._stop_when_cancelled())
         try:
             await asyncio.shield(sending)
         except asyncio.CancelledError:
@@ -162,48 +185,58 @@ class _Sending:
                 )
             await sending
             raise
+        finally:
+            watching.cancel()
+
+    async def _stop_when_cancelled(self) -> None:
+        """This ends the waits between attempts."""
+        while not self._client.cancelled():
+            await asyncio.sleep(0.1)
+        self._stopping.set()
 
     async def _start_all(self) -> None:
         """Money is set aside in the order of the requests, so a fast provider cannot take it all."""
         async with asyncio.TaskGroup() as tasks:
             for request, bound in self._bounds.items():
-                if await self._budget.hold(bound):
-                    tasks.create_task(self._answer(request, bound))
+                if await self._cost_limit.hold(bound):
+                    tasks.create_task(self._respond(request, bound))
                 else:
-                    self._record(request, Failure("not asked, to stay within --max-cost"))
+                    self._record(request, NoReply("not asked, to stay within --max-cost"))
 
-    async def _answer(self, request: Request, bound: float) -> None:
+    async def _respond(self, request: Request, bound: float) -> None:
         async with self._slots[request.model.provider, request.model.base_url]:
-            answer, unspent = await self._attempts(request, bound)
-            if isinstance(answer, Reply):
-                self._client.store.add(answer)
+            response, unspent = await self._attempts(request, bound)
+            if isinstance(response, Reply):
+                self._client.store.add(response)
                 self._client.received += 1
-        self._budget.release(unspent)
-        self._record(request, answer)
+        self._cost_limit.release(unspent)
+        self._record(request, response)
 
-    async def _attempts(self, request: Request, bound: float) -> tuple[Answer, float]:
-        """The answer, and what is left of the money that was set aside."""
+    async def _attempts(self, request: Request, bound: float) -> tuple[Response, float]:
+        """The response, and what is left of the money that was set aside."""
         from notb.generate.provider import RequestError
 
         client, name = self._client, request.model.name
         attempt = 0
-        while not (client.store.error or self._stopping.is_set() or name in client.given_up):
+        while not (
+            client.store.error or self._stopping.is_set() or client.cancelled() or name in client.given_up
+        ):
             try:
                 reply = await self._send(request, bound)
             except RequestError as error:
-                paid_for = not error.maybe_billed or self._budget.take(bound)
+                paid_for = not error.maybe_billed or self._cost_limit.take(bound)
                 if not (error.transient and paid_for and attempt < client.config.retries):
                     self._failures[name] += error.transient
                     if error.hopeless or self._failures[name] >= GIVE_UP_AFTER:
                         client.given_up[name] = str(error)
-                    return Failure(str(error)), bound if paid_for else 0
+                    return NoReply(str(error)), bound if paid_for else 0
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._stopping.wait(), _wait(attempt, error.retry_after))
                 attempt += 1
             else:
                 self._failures[name] = 0
                 return reply, 0 if reply.cost is None else bound - reply.cost
-        return Failure(client.given_up.get(name, "not asked, since sampling was stopped")), bound
+        return NoReply(client.given_up.get(name, "not asked, since sampling was stopped")), bound
 
     async def _send(self, request: Request, bound: float) -> Reply:
         self._under_way += 1

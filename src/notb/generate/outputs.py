@@ -5,10 +5,11 @@ from pathlib import Path
 import msgspec
 
 from notb.errors import NotbError
-from notb.files import read_rows, write_file
+from notb.files import read_rows, write_file, write_rows
 from notb.generate.sampler import Drawn, Sampler
-from notb.generate.store import Reply
 from notb.source.rows import Sample
+from notb.store.layout import POOL, REPLIES, SAMPLES, TASKS
+from notb.store.replies import Reply
 
 
 class _Row(Sample, kw_only=True):
@@ -19,37 +20,39 @@ class _Row(Sample, kw_only=True):
 
 def check_free(out: Path, source: Path) -> None:
     """Refuses a folder in which we would overwrite somebody else's files."""
-    if source.resolve() == (out / "tasks.jsonl").resolve():
-        raise NotbError(f"{source} would be overwritten. Choose another --out.")
-    for name in ("samples.jsonl", "tasks.jsonl", "pool"):
-        if (out / name).exists() and not (out / "replies.jsonl").exists():
-            raise NotbError(f"{out / name} exists, and sampling did not write it. Choose another --out.")
+    if source.resolve() == (out / TASKS).resolve():
+        raise NotbError(f"{source} would be overwritten. Choose another --out.", "folder")
+    for name in (SAMPLES, TASKS, POOL):
+        if (out / name).exists() and not (out / REPLIES).exists():
+            raise NotbError(
+                f"{out / name} exists, and sampling did not write it. Choose another --out.", "folder"
+            )
 
 
 def write_samples(out: Path, sampler: Sampler) -> None:
     rows = [_row(task, each) for task, drawn in sampler.drawn.items() for each in drawn]
     _clear_pool(out)
-    write_file(out / "tasks.jsonl", msgspec.json.Encoder().encode_lines(sampler.specs))
-    write_file(out / "samples.jsonl", msgspec.json.Encoder().encode_lines(rows))
+    write_rows(out / TASKS, sampler.specs)
+    write_rows(out / SAMPLES, rows)
     if len(sampler.specs) == 1:
         for row in rows:
-            path = out / "pool" / (row.id + (".txt" if row.problem else ".sv"))
+            path = out / POOL / (row.id + (".txt" if row.problem else ".sv"))
             path.parent.mkdir(parents=True, exist_ok=True)
             write_file(path, f"{row.problem}\n" if row.problem else row.code or "")
 
 
 def _row(task: str, drawn: Drawn) -> _Row:
-    request = drawn.answer.request if isinstance(drawn.answer, Reply) else None
+    request = drawn.response.request if isinstance(drawn.response, Reply) else None
     fields = msgspec.structs.asdict(drawn.candidate)
     return _Row(task=task, **fields, model=drawn.model.name, request=request)
 
 
 def _clear_pool(out: Path) -> None:
     """Removes the files of the last run, and leaves any that the user added."""
-    files = list(out.glob("pool/*/*"))
-    if not files or not (out / "samples.jsonl").exists():
+    files = list((out / POOL).glob("*/*"))
+    if not files or not (out / SAMPLES).exists():
         return
-    ours = {sample.id for sample in read_rows(out / "samples.jsonl", Sample)}
+    ours = {sample.id for sample in read_rows(out / SAMPLES, Sample)}
     for path in files:
         if f"{path.parent.name}/{path.stem}" in ours and path.suffix in (".sv", ".txt"):
             path.unlink()

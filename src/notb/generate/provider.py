@@ -7,7 +7,7 @@ from typing import Any
 
 from notb.errors import NotbError
 from notb.generate.panel import KEY_VARIABLES, Model
-from notb.generate.store import Reply
+from notb.store.replies import Reply
 
 try:
     from genai_prices import Usage, calc_price
@@ -20,7 +20,8 @@ try:
     from pydantic_ai.settings import ModelSettings
 except ImportError as missing:
     raise NotbError(
-        f'asking models needs the llm extra ({missing}). In the NoTB folder, run: pip install ".[llm]"'
+        f'asking models needs the llm extra ({missing}). In the NoTB folder, run: pip install ".[llm]"',
+        "environment",
     ) from None
 
 
@@ -33,25 +34,32 @@ class RequestError(Exception):
             errors.ModelAuthenticationError | errors.ModelNotFoundError | errors.ModelQuotaExceededError,
         )
         """No other request to this model will do better."""
-        self.transient = not self.hopeless and (
-            status in (408, 409, 429) or status >= 500
-            if status
-            else isinstance(error, errors.ModelAPIError)
-            and not isinstance(error, errors.ModelRequestRejectedError)
-        )
+        self.transient = not self.hopeless and _may_pass(error, status)
         self.retry_after: float = getattr(error, "retry_after", None) or 0
         self.maybe_billed = getattr(error, "in_stream", False) or (
             status in (None, 408, 504) and getattr(error, "phase", None) not in ("pool", "connect")
         )
 
 
+def _may_pass(error: Exception, status: int | None) -> bool:
+    """Whether the same request could succeed later."""
+    if status:
+        return status in (408, 409, 429) or status >= 500
+    return isinstance(error, errors.ModelAPIError) and not isinstance(error, errors.ModelRequestRejectedError)
+
+
 def api_key(model: Model) -> str | None:
     variables = [model.api_key_env] if model.api_key_env else KEY_VARIABLES[model.provider]
     key = next(filter(None, (os.environ.get(variable, "").strip() for variable in variables)), None)
     if variables and not key:
-        raise NotbError(f"{model.name} needs a key. Set the environment variable {variables[0]}.")
+        raise NotbError(
+            f"{model.name} needs a key. Set the environment variable {variables[0]}.", "environment"
+        )
     if key and not (key.isascii() and key.isprintable()):
-        raise NotbError(f"the key of {model.name} holds a line break or a letter outside ASCII. Set it anew.")
+        raise NotbError(
+            f"the key of {model.name} holds a line break or a letter outside ASCII. Set it anew.",
+            "environment",
+        )
     return key
 
 
@@ -78,7 +86,7 @@ class Connection:
         try:
             self.api = self._connect()
         except (errors.UserError, ImportError) as error:
-            raise NotbError(f"cannot use {model.name}: {self._explain(error)}") from None
+            raise NotbError(f"cannot use {model.name}: {self._explain(error)}", "models") from None
 
     def _connect(self) -> models.Model:
         model = self._model

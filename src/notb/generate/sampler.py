@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 from notb.errors import NotbError, Refusal
 from notb.generate.adaptive import to_ask
-from notb.generate.client import Answer, Client, Failure, Listener, Request
+from notb.generate.client import Client, Listener, NoReply, Request, Response
 from notb.generate.families import families_named
 from notb.generate.panel import Model
 from notb.generate.prompt import TEMPLATE, render
 from notb.generate.specs import VERILOG, Spec
-from notb.generate.store import Reply
 from notb.options import Options
 from notb.source.candidate import Candidate
 from notb.source.replies import extract, with_library
-from notb.triage.session import Session
+from notb.store.replies import Reply
+from notb.triage.engine import Engine
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Drawn:
     """One request, and what came of it."""
 
     model: Model
-    answer: Answer
+    response: Response
     candidate: Candidate
 
 
@@ -39,48 +39,51 @@ class Sampler:
     def candidates(self, spec: Spec) -> list[Candidate]:
         return sorted((drawn.candidate for drawn in self.drawn[spec.task]), key=lambda each: each.id)
 
-    def sample(self, client: Client, on_answer: Listener) -> None:
+    def sample(self, client: Client, on_response: Listener) -> None:
         rounds = range(client.config.samples)
         wanted = [(spec, model) for spec in self.specs for _ in rounds for model in self.models]
-        self._draw(client, wanted, on_answer)
+        self._draw(client, wanted, on_response)
 
-    def sample_adaptively(self, client: Client, on_answer: Listener, options: Options) -> None:
+    def sample_adaptively(
+        self, client: Client, on_response: Listener, engine: Engine, options: Options
+    ) -> None:
         """In rounds of at most one sample from each model, until a task's families agree."""
         wanted = [(spec, model) for spec in self.specs for model in self.models]
-        with Session(options) as session:
-            while wanted:
-                self._draw(client, wanted, on_answer)
-                unsettled = {spec.task: spec for spec, _ in wanted}.values()
-                wanted = [
-                    (spec, model)
-                    for spec in unsettled
-                    for model in self._next_round(spec, client, session, options)
-                ]
+        while wanted:
+            self._draw(client, wanted, on_response)
+            unsettled = {spec.task: spec for spec, _ in wanted}.values()
+            wanted = [
+                (spec, model)
+                for spec in unsettled
+                for model in self._next_round(spec, client, engine, options)
+            ]
 
-    def _next_round(self, spec: Spec, client: Client, session: Session, options: Options) -> list[Model]:
+    def _next_round(self, spec: Spec, client: Client, engine: Engine, options: Options) -> list[Model]:
         counts = Counter(drawn.model for drawn in self.drawn[spec.task])
         live = [model for model in self.models if model.name not in client.given_up]
         left = [model for model in live if counts[model] < client.config.samples]
         if not left:
             return []
         try:
-            result = session.triage(self.candidates(spec), spec.applied_to(options), spec.task)
-        except NotbError:  # a setting may name a port that no answer has yet; the last triage reports it
+            result = engine.triage(self.candidates(spec), spec.applied_to(options), spec.task)
+        except NotbError:  # a setting may name a port that no design has yet; the last triage reports it
             return left
         families = to_ask([model.family for model in live], result)
         return [model for model in left if model.family in families]
 
-    def _draw(self, client: Client, wanted: list[tuple[Spec, Model]], on_answer: Listener) -> None:
+    def _draw(self, client: Client, wanted: list[tuple[Spec, Model]], on_response: Listener) -> None:
         counts = Counter((task, each.model) for task, drawn in self.drawn.items() for each in drawn)
         requests, numbers = [], []
         for spec, model in wanted:
             counts[spec.task, model] += 1
             numbers.append(counts[spec.task, model])
             requests.append(Request(f"{spec.task}/{numbers[-1]}", model, self._prompts[spec.task]))
-        answers = client.ask(requests, on_answer)
-        for (spec, model), number, answer in zip(wanted, numbers, answers, strict=True):
-            candidate = _candidate(f"{self._labels[model]}-{number}", _family(model, answer), spec, answer)
-            self.drawn[spec.task].append(Drawn(model, answer, candidate))
+        responses = client.ask(requests, on_response)
+        for (spec, model), number, response in zip(wanted, numbers, responses, strict=True):
+            candidate = _candidate(
+                f"{self._labels[model]}-{number}", _family(model, response), spec, response
+            )
+            self.drawn[spec.task].append(Drawn(model, response, candidate))
 
 
 def _labels(models: Sequence[Model]) -> dict[Model, str]:
@@ -93,27 +96,27 @@ def _labels(models: Sequence[Model]) -> dict[Model, str]:
     }
 
 
-def _family(model: Model, answer: Answer) -> str:
-    """A server that answers with another family's model must not count as one more opinion."""
-    reported = families_named(answer.reported_model or "") if isinstance(answer, Reply) else []
+def _family(model: Model, response: Response) -> str:
+    """A server that replies with another family's model must not count as one more opinion."""
+    reported = families_named(response.reported_model or "") if isinstance(response, Reply) else []
     if len(reported) == 1 and families_named(model.served_name) == [model.family]:
         return reported[0]
     return model.family
 
 
-def _candidate(name: str, family: str, spec: Spec, answer: Answer) -> Candidate:
+def _candidate(name: str, family: str, spec: Spec, response: Response) -> Candidate:
     try:
-        return Candidate(id=f"{family}/{name}", family=family, code=_code(spec, answer))
+        return Candidate(id=f"{family}/{name}", family=family, code=_code(spec, response))
     except Refusal as refusal:
         return Candidate(id=f"{family}/{name}", family=family, problem=refusal.reason)
 
 
-def _code(spec: Spec, answer: Answer) -> str:
-    if isinstance(answer, Failure):
-        raise Refusal("invalid", f"no reply: {answer.reason}")
-    if answer.stop == "length":  # even a whole module in it may be a draft, or only a part
+def _code(spec: Spec, response: Response) -> str:
+    if isinstance(response, NoReply):
+        raise Refusal("invalid", f"no reply: {response.reason}")
+    if response.stop == "length":  # even a whole module in it may be a draft, or only a part
         raise Refusal("invalid", "the reply was cut off at the token limit")
-    if answer.stop == "content_filter":
+    if response.stop == "content_filter":
         raise Refusal("invalid", "the model or its provider refused")
     library = [text for name, text in spec.context.items() if name.lower().endswith(VERILOG)]
-    return with_library(extract(answer.text, spec.top), library)
+    return with_library(extract(response.text, spec.top), library)

@@ -5,13 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from notb.generate.client import Failure
+from notb.generate.client import NoReply
 from notb.generate.panel import Model
 from notb.generate.sampler import Drawn, Sampler
-from notb.generate.store import Reply
+from notb.store.replies import Reply
 
 
-class Usage(Struct, kw_only=True):
+class ModelUsage(Struct, kw_only=True):
     """A total is None when any reply's share of it is unknown."""
 
     model: str
@@ -36,8 +36,10 @@ class Summary(Struct, kw_only=True):
     spared: int
     """Requests that adaptive sampling did not need."""
     cost: float | None
-    models: list[Usage]
+    models: list[ModelUsage]
     warnings: list[str]
+    min_families: int | None = None
+    """The threshold that was sampled for, under the paper's rule."""
 
 
 def summarise(sampler: Sampler, samples: int, received: int) -> Summary:
@@ -58,13 +60,13 @@ def summarise(sampler: Sampler, samples: int, received: int) -> Summary:
     )
 
 
-def _usage(model: Model, drawn: list[Drawn]) -> Usage:
-    replies = [each.answer for each in drawn if isinstance(each.answer, Reply)]
+def _usage(model: Model, drawn: list[Drawn]) -> ModelUsage:
+    replies = [each.response for each in drawn if isinstance(each.response, Reply)]
     totals = {}
     for name in ("input_tokens", "output_tokens", "cost"):
         shares = [getattr(reply, name) for reply in replies]
         totals[name] = None if None in shares else sum(shares)
-    return Usage(
+    return ModelUsage(
         model=model.name,
         family=model.family,
         reported_models=sorted({reply.reported_model for reply in replies if reply.reported_model}),
@@ -84,19 +86,21 @@ def _warnings(model: Model, drawn: list[Drawn]) -> list[str]:
 
 
 def _repeats_itself(drawn: list[Drawn]) -> bool:
-    replies = [each.answer for each in drawn if isinstance(each.answer, Reply)]
+    """Whether each task got one text only, from three replies or more on average."""
+    replies = [each.response for each in drawn if isinstance(each.response, Reply)]
     texts = {(reply.key.rpartition("/")[0], reply.text) for reply in replies}
-    return 0 < len(texts) == len(dict(texts)) <= len(replies) / 3
+    tasks = {task for task, _ in texts}
+    return bool(tasks) and len(texts) == len(tasks) and len(replies) >= 3 * len(tasks)
 
 
 def _trouble(drawn: Drawn) -> str | None:
-    answer = drawn.answer
-    if isinstance(answer, Failure):
-        return f"requests got no reply ({answer.reason})"
+    response = drawn.response
+    if isinstance(response, NoReply):
+        return f"requests got no reply ({response.reason})"
     if drawn.candidate.family != drawn.model.family:
-        return f"replies came from {answer.reported_model}, and count for {drawn.candidate.family}"
-    if answer.stop == "length":
+        return f"replies came from {response.reported_model}, and count for {drawn.candidate.family}"
+    if response.stop == "length":
         return "replies were cut off at the token limit (see --max-tokens)"
-    if answer.stop == "content_filter":
+    if response.stop == "content_filter":
         return "requests were refused"
     return None

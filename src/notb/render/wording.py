@@ -3,8 +3,9 @@
 from collections import Counter
 from typing import NamedTuple
 
-from notb.resolve.answers import ADDITIONS, ANSWERS, CHOSEN, REGRESSION, Resolution
+from notb.resolve.answers import Resolution
 from notb.results import Assumptions, Comparison, Exclusion, Result
+from notb.store.layout import ADDITIONS, ANSWERS, CHOSEN, REGRESSION
 from notb.text import cluster_names
 
 FILES = {CHOSEN: "design", REGRESSION: "testbench", ADDITIONS: "for the spec", ANSWERS: "answers"}

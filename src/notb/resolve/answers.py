@@ -11,11 +11,8 @@ from msgspec import Struct
 from notb.errors import NotbError
 from notb.files import read_json, read_rows
 from notb.results import PowerUp, Step
-from notb.runtime.cache import digest
+from notb.store.layout import CHOSEN, RESOLUTION
 from notb.witness.values import number, read_number
-
-ANSWERS, RESOLUTION = "answers.jsonl", "resolution.json"
-CHOSEN, REGRESSION, ADDITIONS = "chosen.sv", "answers_tb.sv", "spec_additions.md"
 
 
 class Probe(Struct, kw_only=True, omit_defaults=True):
@@ -131,14 +128,6 @@ class Resolution(Struct, kw_only=True):
     """The next one, while the status is `open`."""
     fingerprint: str = ""
     """That of the result."""
-
-
-def home_of(folder: Path, task: str, is_batch: bool) -> Path:
-    """Where a task's answers are, and all that follows from them."""
-    if not is_batch:
-        return folder
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", task)[:80]
-    return folder / "resolved" / (name if name and name == task else f"{name}-{digest(task)[:8]}")
 
 
 def read_answers(path: Path) -> list[DesignerAnswer]:

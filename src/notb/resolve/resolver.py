@@ -13,7 +13,6 @@ from notb.errors import NotbError, Refusal
 from notb.prove.portfolio import settle
 from notb.prove.verdicts import Proven
 from notb.resolve.answers import (
-    ANSWERS,
     Choice,
     DesignerAnswer,
     DesignerQuestion,
@@ -25,6 +24,7 @@ from notb.resolve.best_question import best_probe
 from notb.resolve.suggestions import suggestions
 from notb.results import Port, Result
 from notb.runtime.jobs import Failure, Job
+from notb.store.layout import ANSWERS
 from notb.triage.analysis import Analysis
 from notb.triage.configuration import Configuration
 from notb.triage.context import Context

@@ -18,10 +18,11 @@ from notb.resolve.testbench import regression_testbench
 from notb.results import Comparison, Result
 from notb.source.flattening import flatten
 from notb.source.source import Source
+from notb.store import layout
 from notb.store.reading import Folder, Pool
 from notb.text import cluster_names
 from notb.triage.analysis import Analysis
-from notb.triage.session import Session
+from notb.triage.engine import Engine
 
 _NOTICE = "// Chosen by the user's answers to `notb resolve`. This is not a consensus of models.\n"
 
@@ -35,7 +36,12 @@ class Designer(Protocol):
 
 
 def resolve(
-    path: Path, task: str | None, limits: Options, designer: Designer, earlier: Sequence[DesignerAnswer] = ()
+    engine: Engine,
+    path: Path,
+    task: str | None,
+    limits: Options,
+    designer: Designer,
+    earlier: Sequence[DesignerAnswer] = (),
 ) -> tuple[Resolution, list[Path]]:
     """Saved answers and `earlier` ones count first. Returns the outcome, and the files for the user."""
     folder = Folder(path)
@@ -44,13 +50,13 @@ def resolve(
         deferred = [each for each, outcome in folder.outcomes.items() if _is_deferred(outcome)]
         example = shlex.quote(deferred[0] if deferred else name)
         raise NotbError(f"{path} holds {len(others) + 1} tasks. Choose one, as in --task {example}")
-    pool, home = folder.pool(name), saved.home_of(path, name, folder.is_batch)
+    pool, home = folder.pool(name), layout.answers_folder(path, name, folder.is_batch)
     if not isinstance(result := pool.outcome, Result):
         raise NotbError(f"{path} holds the verdict of equiv, and resolve needs the result of a pool")
-    with locked(home), Session(limits) as session:
-        answers = saved.read_answers(home / saved.ANSWERS)
+    with locked(home):
+        answers = saved.read_answers(home / layout.ANSWERS)
         answers += [answer for answer in earlier if answer not in answers]
-        resolver = Resolver(result, pool.analyse(session, limits), answers)
+        resolver = Resolver(result, pool.analyse(engine, limits), answers)
         saved.forget_resolution(home)
         _save_answers(home, resolver.answers)
         while (question := resolver.question()) and (
@@ -72,7 +78,7 @@ def _is_deferred(outcome: Result | Comparison) -> bool:
 
 def _save_answers(home: Path, answers: list[DesignerAnswer]) -> None:
     if answers:
-        write_file(home / saved.ANSWERS, b"".join(msgspec.json.encode(answer) + b"\n" for answer in answers))
+        write_file(home / layout.ANSWERS, b"".join(msgspec.json.encode(answer) + b"\n" for answer in answers))
 
 
 def _save_outcome(
@@ -80,11 +86,11 @@ def _save_outcome(
 ) -> list[Path]:
     source = next((entry.source for entry in pool.entries if entry.id == resolution.chosen), None)
     texts = {
-        saved.CHOSEN: _NOTICE + flatten(source).text.strip("\n") + "\n"
+        layout.CHOSEN: _NOTICE + flatten(source).text.strip("\n") + "\n"
         if isinstance(source, Source)
         else None,
-        saved.REGRESSION: regression_testbench(answers, pool.outcome.assumptions),
-        saved.ADDITIONS: spec_additions(answers),
+        layout.REGRESSION: regression_testbench(answers, pool.outcome.assumptions),
+        layout.ADDITIONS: spec_additions(answers),
     }
     for name, text in texts.items():
         if text:
@@ -93,15 +99,15 @@ def _save_outcome(
             (home / name).unlink(missing_ok=True)
     if not answers:
         return []
-    write_file(home / saved.RESOLUTION, to_json(resolution))
-    return [*(home / name for name, text in texts.items() if text), home / saved.ANSWERS]
+    write_file(home / layout.RESOLUTION, to_json(resolution))
+    return [*(home / name for name, text in texts.items() if text), home / layout.ANSWERS]
 
 
 def review(home: Path, result: Result, analysis: Analysis) -> str:
     """What the answers in a folder say about a new result for it. The earlier choice is withdrawn."""
     saved.forget_resolution(home)
     try:
-        fitting = Resolver(result, analysis, saved.read_answers(home / saved.ANSWERS)).fitting
+        fitting = Resolver(result, analysis, saved.read_answers(home / layout.ANSWERS)).fitting
     except NotbError as error:
         return str(error)
     against = ", and rule out the selected design" if result.selected and 1 not in fitting else ""

@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import hashlib
+import os
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +16,11 @@ from notb.files import write_file
 
 T = TypeVar("T")
 _FORMAT = "v1"
+_SEAL_BYTES = 32
+_BLOCK = 4096
+_TRIMMED_SHARE, _TRIMS_PER_LIMIT = 0.8, 40
+"""A trim leaves 80% of the limit, and comes each time that about 1/40 of the limit has been written."""
+_OUR_FILE = re.compile(r"[0-9a-f]{62}|\.[0-9a-f]{32}\.tmp")
 
 
 def _pack(value: Any) -> Any:
@@ -39,7 +46,9 @@ def code_digest() -> str:
 
 
 class Cache:
-    def __init__(self, where: Path | bool) -> None:
+    def __init__(self, where: Path | bool, megabytes: int = 1000) -> None:
+        """`where` is a folder, True for the user's cache folder, or False for no cache."""
+        self._limit = megabytes << 20
         if where is True:
             import platformdirs
 
@@ -56,18 +65,45 @@ class Cache:
         if path := self._path(key):
             with contextlib.suppress(OSError, msgspec.DecodeError):
                 stored = path.read_bytes()
-                if stored[:32] == _seal(path, stored[32:]):
-                    return msgspec.msgpack.decode(stored[32:], type=shape, dec_hook=_unpack)
+                seal, payload = stored[:_SEAL_BYTES], stored[_SEAL_BYTES:]
+                if seal == _seal(path, payload):
+                    with contextlib.suppress(OSError):
+                        os.utime(path)  # so that a trim keeps it
+                    return msgspec.msgpack.decode(payload, type=shape, dec_hook=_unpack)
         return None
 
     def put(self, key: object, value: object) -> None:
         if path := self._path(key):
             payload = msgspec.msgpack.encode(value, enc_hook=_pack)
+            seal = _seal(path, payload)
             with contextlib.suppress(OSError):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                write_file(path, _seal(path, payload) + payload)
+                write_file(path, seal + payload)
+            # The seal serves as a random number, so that processes need not share a count of bytes written.
+            chance = _on_disk(len(payload)) * _TRIMS_PER_LIMIT / self._limit
+            if int.from_bytes(seal[:4]) / (1 << 32) < chance:
+                _trim(path.parents[1], _TRIMMED_SHARE * self._limit)
 
 
 def _seal(path: Path, payload: bytes) -> bytes:
-    """It covers the name too, so that a whole entry in the wrong place is a miss."""
+    """A checksum. It covers the name too, so that a whole entry in the wrong place is a miss."""
     return hashlib.sha256((path.parent.name + path.name).encode() + payload).digest()
+
+
+def _on_disk(size: int) -> int:
+    return (size // _BLOCK + 1) * _BLOCK
+
+
+def _trim(folder: Path, room: float) -> None:
+    """Keeps the entries that were used last, as far as they fit."""
+    entries = []
+    for path in folder.glob("??/*"):
+        if _OUR_FILE.fullmatch(path.name):
+            with contextlib.suppress(OSError):  # another process is trimming too
+                status = path.stat()
+                entries.append((status.st_mtime_ns, _on_disk(status.st_size), str(path)))
+    for _, size, name in sorted(entries, reverse=True):
+        room -= size
+        if room < 0:
+            with contextlib.suppress(OSError):
+                Path(name).unlink()

@@ -1,6 +1,7 @@
 """Candidates from FOLDER/<family>/<name>."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from notb.errors import NotbError, Refusal
@@ -13,14 +14,16 @@ _REPLIES = (".md", ".txt")
 _PARTS = (*_RTL, ".vh", ".svh", ".mem", ".hex")
 
 
-def read_folder(folder: Path, top: str | None = None) -> list[Candidate]:
+def read_folder(
+    folder: Path, top: str | None = None, skip: Callable[[Path], bool] = lambda _: False
+) -> list[Candidate]:
+    """`skip` tells the subfolders that are no families."""
     if not folder.is_dir():
         raise NotbError(f"{folder} is not a folder" if folder.exists() else f"there is no folder {folder}")
-    ours = "witnesses" if (folder / "candidates.jsonl").exists() else None  # it is its own output folder
     candidates = [
         read_candidate(path, _name(path.relative_to(folder)), _name(Path(family.name)), top)
         for family in _visible(folder)
-        if family.is_dir() and family.name != ours and not (family / "candidates.jsonl").exists()
+        if family.is_dir() and not skip(family)
         for path in _visible(family)
         if (_parts(path) if path.is_dir() else path.suffix.lower() in _RTL + _REPLIES)
     ]

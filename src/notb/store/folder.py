@@ -1,6 +1,8 @@
-"""Output folders."""
+"""Claims an output folder, and writes results and candidates to it."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -8,65 +10,95 @@ import msgspec
 from msgspec import Struct
 
 from notb.errors import NotbError
-from notb.files import drop_torn_row, replacing, scan_rows, to_json, write_file
+from notb.files import decode, locked, read_text, remove_leftovers, replacing, to_json, write_file
 from notb.options import Options
 from notb.results import Comparison, Result
-from notb.runtime.cache import digest
 from notb.source.assembly import assemble
 from notb.source.candidate import Candidate
 from notb.source.flattening import flatten
 from notb.source.rows import Pools, Sample
 from notb.source.source import Source
 from notb.source.storing import encode_sources
+from notb.store.journal import Journal
+from notb.store.layout import CANDIDATES, EQUIV, REPORT, RESULT, RESULTS, SELECTED, sources_path
 from notb.triage.entries import Entry, project_of
 
-RESULT, RESULTS, CANDIDATES, SELECTED = "result.json", "results.jsonl", "candidates.jsonl", "selected.sv"
-REPORT = "report.html"
 Kind = Literal["triage", "equiv", "batch"]
-EQUIV = "equiv"
-"""The task under which the two designs of a comparison are stored."""
+_OVERWRITTEN = {
+    "triage": [CANDIDATES, RESULT, SELECTED],
+    "equiv": [CANDIDATES, RESULT],
+    "batch": [CANDIDATES],
+}
+_REPORT_MARK = re.compile(rb'name="generator"\s+content="NoTB report')
 
 
-class _Row(Struct):
-    task: str
+class _Marks(Struct):
+    """The fields that tell our records from each other, and from other people's JSON."""
+
     format: Literal[1]
-    decision: str
-    fingerprint: str = ""
+    task: str | None = None
+    decision: str | None = None
+    verdict: str | None = None
 
 
-def _head(path: Path) -> bytes:
-    """The start of a file, without its white space."""
-    if not path.is_file():
-        return b""
-    with path.open("rb") as file:
-        return b"".join(file.read(1000).split())
+def _marks(text: str) -> _Marks | None:
+    try:
+        return msgspec.json.decode(text, type=_Marks)
+    except msgspec.DecodeError:
+        return None
 
 
-def claim(folder: Path, kind: Kind, samples: Path | None = None) -> None:
-    """Refuses a folder that holds another kind of result, or somebody else's file under one of our names."""
-    result = _head(folder / RESULT)
-    held = {
-        "batch": (folder / RESULTS).exists(),
-        "equiv": result.startswith(b'{"format":1,"verdict"'),
-        "triage": result.startswith(b'{"format":1,"task"'),
-    }
-    for other in (name for name, found in held.items() if found and name != kind):
-        raise NotbError(f"{folder} holds the result of notb {other}. Choose another --out.")
-    if not held[kind] and not _head(folder / CANDIDATES).startswith(b'{"format":1,"task"'):
-        names = [CANDIDATES, *{"triage": [RESULT, SELECTED], "equiv": [RESULT], "batch": []}[kind]]
-        for path in (folder / name for name in names):
-            if path.exists() and not (samples and path.samefile(samples)):
-                raise NotbError(f"{path} exists, and notb did not write it. Choose another --out.")
+def kind_of(folder: Path) -> Kind | None:
+    """Which command wrote the result in a folder, if any did."""
+    if (folder / RESULT).is_file() and (marks := _marks(read_text(folder / RESULT))):
+        if marks.verdict:
+            return "equiv"
+        if marks.decision:
+            return "triage"
+    return "batch" if (folder / RESULTS).exists() else None
+
+
+def _has_our_candidates(folder: Path) -> bool:
+    """They are written before the result, so an interrupted command may have left only them."""
+    if not (folder / CANDIDATES).is_file():
+        return False
+    with (folder / CANDIDATES).open("rb") as file:
+        marks = _marks(decode(file.readline()))
+    return marks is not None and marks.task is not None
+
+
+@contextmanager
+def claimed(folder: Path, kind: Kind, samples: Path | None = None) -> Iterator[None]:
+    """Locks a folder, unless it holds another kind of result, or somebody else's file under one of our names.
+
+    The `samples` of a batch may be the folder's own candidates.
+    """
+    with locked(folder):
+        held = kind_of(folder)
+        if held not in (None, kind):
+            raise NotbError(f"{folder} holds the result of notb {held}. Choose another --out.", "folder")
+        if held is None and not _has_our_candidates(folder):
+            for path in (folder / name for name in _OVERWRITTEN[kind]):
+                if path.exists() and not (samples and path.samefile(samples)):
+                    raise NotbError(
+                        f"{path} exists, and notb did not write it. Choose another --out.", "folder"
+                    )
+        remove_leftovers(folder)
+        yield
+
+
+def results_journal(folder: Path) -> Journal[str, Result]:
+    """The results of a batch or a baseline, by task."""
+    return Journal(folder / RESULTS, Result, lambda result: result.task)
 
 
 def forget_report(folder: Path) -> None:
-    """It tells of a result that is being replaced."""
-    if b'name="generator"content="NoTBreport' in _head(folder / REPORT):
-        (folder / REPORT).unlink()
-
-
-def sources_path(folder: Path, task: str) -> Path:
-    return folder / "sources" / f"{digest(task)[:16]}.json"
+    """Removes our report, since the result that it shows is being replaced."""
+    if (path := folder / REPORT).is_file():
+        with path.open("rb") as file:
+            is_ours = _REPORT_MARK.search(file.read(1000))
+        if is_ours:
+            path.unlink()
 
 
 def save_sources(folder: Path, task: str, entries: Sequence[Entry], options: Options) -> None:
@@ -118,24 +150,3 @@ def save_pools(folder: Path, pools: Pools) -> None:
     earlier = Pools(folder / CANDIDATES) if (folder / CANDIDATES).exists() else pools
     tasks = dict.fromkeys([*pools, *earlier])
     save_candidates(folder, ((task, (pools if task in pools else earlier)[task]) for task in tasks))
-
-
-def finished_tasks(path: Path) -> dict[str, str]:
-    """The fingerprint of each task's latest result."""
-    drop_torn_row(path)
-    try:
-        return {row.task: row.fingerprint for _, _, row in scan_rows(path, _Row)} if path.exists() else {}
-    except NotbError as error:
-        raise NotbError(f"{error}. Mend or remove that row, or choose another --out.") from None
-
-
-def tidy_results(path: Path, order: Iterable[str], stale: Iterable[str] = ()) -> None:
-    """One row a task, the latest, in this order."""
-    offsets = {row.task: offset for _, offset, row in scan_rows(path, _Row)}
-    for task in stale:
-        del offsets[task]
-    with replacing(path) as scratch, path.open("rb") as old, scratch.open("wb") as new:
-        for task in dict.fromkeys([*order, *offsets]):
-            if task in offsets:
-                old.seek(offsets[task])
-                new.write(old.readline())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from notb.errors import NotbError
 from notb.files import read_json, read_rows
@@ -13,13 +13,10 @@ from notb.results import Comparison, Result
 from notb.source.rows import Pools
 from notb.source.storing import read_sources
 from notb.store import folder as store
+from notb.store import layout
 from notb.triage.analysis import Analysis
+from notb.triage.engine import Engine
 from notb.triage.entries import Entry, entries_of
-from notb.triage.session import Session
-
-
-class _Kind(Struct):
-    verdict: str | None = None
 
 
 class Pool(NamedTuple):
@@ -33,7 +30,7 @@ class Pool(NamedTuple):
             return [] if self.outcome.excluded else list(self.outcome.designs)
         return [id for cluster in self.outcome.clusters for id in cluster.members]
 
-    def analyse(self, session: Session, limits: Options) -> Analysis:
+    def analyse(self, engine: Engine, limits: Options) -> Analysis:
         """Its circuits again, in the environment that the result states. No cluster is proven again."""
         assumed = self.outcome.assumptions
         wanted = {*self.admitted, *(each.id for each in self.outcome.excluded if each.kind == "undefined")}
@@ -47,7 +44,7 @@ class Pool(NamedTuple):
             assume=assumed.assume,
             compare=assumed.compare,
         )
-        analysis = session.analyse(
+        analysis = engine.analyse(
             [each for each in self.entries if each.id in wanted], options, own_tops=True
         )
         for id in self.admitted:
@@ -55,7 +52,7 @@ class Pool(NamedTuple):
                 why = (
                     analysis.refused[id].reason
                     if id in analysis.refused
-                    else f"it is not in {store.CANDIDATES}"
+                    else f"it is not in {layout.CANDIDATES}"
                 )
                 raise NotbError(f"{id} can no longer be compared: {why}")
         return analysis
@@ -66,24 +63,29 @@ class Pool(NamedTuple):
         return any(port.name == name for cluster in self.outcome.clusters for port in cluster.ports)
 
 
+def _single_outcome(folder: Path) -> dict[str, Result | Comparison]:
+    if store.kind_of(folder) == "equiv":
+        return {layout.EQUIV: read_json(folder / layout.RESULT, Comparison)}
+    result = read_json(folder / layout.RESULT, Result)
+    return {result.task: result}
+
+
 class Folder:
     def __init__(self, path: Path) -> None:
-        self.path, self.is_batch = path, not (path / store.RESULT).is_file()
-        self.outcomes: dict[str, Result | Comparison] = {}
-        if not self.is_batch and read_json(path / store.RESULT, _Kind).verdict:
-            self.outcomes[store.EQUIV] = read_json(path / store.RESULT, Comparison)
-        elif not self.is_batch:
-            result = read_json(path / store.RESULT, Result)
-            self.outcomes[result.task] = result
-        elif (path / store.RESULTS).is_file():
-            self.outcomes |= {result.task: result for result in read_rows(path / store.RESULTS, Result)}
+        self.path, self.is_batch = path, not (path / layout.RESULT).is_file()
+        self.outcomes = {} if self.is_batch else _single_outcome(path)
+        if self.is_batch and (path / layout.RESULTS).is_file():
+            self.outcomes |= {result.task: result for result in read_rows(path / layout.RESULTS, Result)}
         if not self.outcomes:
-            raise NotbError(f"{path} holds no result. Name the --out folder of triage, run, equiv or batch.")
-        if not (path / store.CANDIDATES).exists():
             raise NotbError(
-                f"{path} has no {store.CANDIDATES}, so it cannot be explained. Baselines write none."
+                f"{path} holds no result. Name the --out folder of triage, run, equiv or batch.", "folder"
             )
-        self._pools = Pools(path / store.CANDIDATES)
+        if not (path / layout.CANDIDATES).exists():
+            raise NotbError(
+                f"{path} has no {layout.CANDIDATES}, so it cannot be explained. Baselines write none.",
+                "folder",
+            )
+        self._pools = Pools(path / layout.CANDIDATES)
 
     def tasks(self, task: str | None) -> Sequence[str]:
         """The one that is named, or all."""
@@ -94,9 +96,9 @@ class Folder:
 
     def pool(self, task: str) -> Pool:
         if task not in self._pools:
-            raise NotbError(f"{self.path / store.CANDIDATES} has no candidates for {task}")
+            raise NotbError(f"{self.path / layout.CANDIDATES} has no candidates for {task}")
         entries = entries_of(self._pools[task], Options())
-        if (path := store.sources_path(self.path, task)).exists():
+        if (path := layout.sources_path(self.path, task)).exists():
             sources = read_sources(path)
             entries = [structs.replace(each, source=sources.get(each.id, each.source)) for each in entries]
         return Pool(task, self.outcomes[task], entries)

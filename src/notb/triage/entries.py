@@ -18,6 +18,9 @@ from notb.source.project import Project, read_project
 from notb.source.source import SINGLE_FILE, Source
 from notb.triage.rules import rule_name, rule_of
 
+_REVISION = 2
+"""Part of every fingerprint. Raise it when a fix can change a verdict, so that batches redo their results."""
+
 
 class Entry(Struct):
     id: str
@@ -77,6 +80,7 @@ def fingerprint(entries: Sequence[Entry], options: Options) -> str:
     settings = {
         name: value
         for name, value in structs.asdict(options).items()
-        if value != defaults[name] and name not in ("jobs", "cache", "include", "min_families", "rule")
+        if value != defaults[name]
+        and name not in ("jobs", "cache", "cache_limit", "include", "min_families", "rule")
     }
-    return digest(entries, settings, rule_name(options), rule_of(options))[:32]
+    return digest(_REVISION, entries, settings, rule_name(options), rule_of(options))[:32]

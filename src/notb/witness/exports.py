@@ -7,13 +7,12 @@ from notb.files import write_file
 from notb.runtime import remote
 from notb.runtime.jobs import Failure, Job
 from notb.source.source import Source
+from notb.store.layout import WITNESSES, witness_files
 from notb.triage.analysis import Analysis
 from notb.triage.elaboration import possible_tops
 from notb.witness.rivals import Rival
 from notb.witness.testbench import Instance, witness_testbench
 from notb.witness.vcd import vcd_of
-
-WITNESSES = "witnesses"
 
 
 def files_of(analysis: Analysis, rival: Rival) -> dict[str, str]:
@@ -55,10 +54,8 @@ def _instance(
 def save_witnesses(folder: Path, analysis: Analysis, rivals: list[Rival]) -> None:
     """In place of those of an earlier run. Other files in the folder stay."""
     home = folder / WITNESSES
-    for stem in ("cluster[0-9]*", "difference"):
-        for ending in (".vcd", "_tb.sv", "_[ab][0-9]*.mem"):
-            for stale in home.glob(stem + ending):
-                stale.unlink()
+    for stale in witness_files(folder):
+        stale.unlink()
     for rival in rivals:
         for name, text in files_of(analysis, rival).items():
             home.mkdir(exist_ok=True)

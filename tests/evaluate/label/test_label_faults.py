@@ -10,8 +10,8 @@ import pytest
 from evaluate.inverters import HANGS, RIGHT, TESTBENCH, WRONG, needs_icarus, rows
 from processes import alive, wait_for
 
-from notb.evaluate import journal
 from notb.evaluate.label.icarus import Icarus
+from notb.store import journal
 
 pytestmark = needs_icarus
 

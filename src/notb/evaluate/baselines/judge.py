@@ -8,14 +8,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from notb.evaluate.journal import write_rows
 from notb.evaluate.samples import specification_text
-from notb.generate.client import Answer, Failure, Request, connect
+from notb.files import write_rows
+from notb.generate.client import NoReply, Request, Response, connect
 from notb.generate.panel import Config, Model
 from notb.generate.specs import Spec
 from notb.source.candidate import Candidate
-
-JUDGEMENTS = "judgements.jsonl"
+from notb.store.layout import JUDGEMENTS
 
 _PROMPT = """\
 Below are the specification of a hardware design and an implementation of it. Predict whether the \
@@ -89,8 +88,8 @@ def _prompt(spec: str, candidate: Candidate) -> str:
     return _PROMPT.format(specification=spec, code="\n".join(candidate.files.values()) or candidate.code)
 
 
-def read_verdict(answer: Answer) -> tuple[Literal["pass", "fail"] | None, str]:
-    if isinstance(answer, Failure):
+def read_verdict(answer: Response) -> tuple[Literal["pass", "fail"] | None, str]:
+    if isinstance(answer, NoReply):
         return None, answer.reason
     if answer.stop == "length":
         return None, "the reply was cut off"

@@ -15,15 +15,15 @@ from notb.circuit.relation import Relation
 from notb.circuit.stimulus import Stimulus
 from notb.errors import NotbError
 from notb.evaluate.baselines.simulated import ResultsFile, clustered
-from notb.evaluate.journal import digest
+from notb.evaluate.digests import digest
 from notb.files import locked
 from notb.options import Options
 from notb.results import Result
 from notb.source.candidate import Candidate
 from notb.source.rows import Task
 from notb.triage.analysis import Analysis
+from notb.triage.engine import Engine
 from notb.triage.entries import entries_of, fingerprint
-from notb.triage.session import Session
 
 METHOD = "random simulation"
 
@@ -42,24 +42,24 @@ def cluster_by_random_runs(
         for folder in folders.values():
             stack.enter_context(locked(folder))
         files = {cycles: ResultsFile(folder, METHOD) for cycles, folder in folders.items()}
-        session = stack.enter_context(Session(options))
+        engine = stack.enter_context(Engine(options))
         for done, (task, pool) in enumerate(pools.items(), 1):
             own = tasks.get(task, Task(task=task)).applied_to(options)
             inputs = fingerprint(entries_of(pool, own), own)
             marks = {cycles: digest(inputs, runs, cycles) for cycles in files}
             if missing := [cycles for cycles, file in files.items() if not file.has(task, marks[cycles])]:
-                for cycles, result in _results(session, task, pool, own, runs, missing):
+                for cycles, result in _results(engine, task, pool, own, runs, missing):
                     files[cycles].add(structs.replace(result, fingerprint=marks[cycles]))
             on_progress(done, len(pools))
         return {cycles: file.finish(pools) for cycles, file in files.items()}
 
 
 def _results(
-    session: Session, task: str, pool: Sequence[Candidate], options: Options, runs: int, lengths: list[int]
+    engine: Engine, task: str, pool: Sequence[Candidate], options: Options, runs: int, lengths: list[int]
 ) -> Iterator[tuple[int, Result]]:
     start, needed = time.monotonic(), options.min_families or 3
     try:
-        analysis = session.analyse(entries_of(pool, options), options)
+        analysis = engine.analyse(entries_of(pool, options), options)
     except NotbError as error:
         failed = clustered(task, pool, {}, [], method=METHOD, min_families=needed)
         yield from ((cycles, structs.replace(failed, error=str(error))) for cycles in lengths)

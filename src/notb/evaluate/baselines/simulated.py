@@ -1,13 +1,12 @@
 """What both simulation baselines store: results in the form of `batch`, but with nothing proven."""
 
-import threading
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from pathlib import Path
 
 from notb.errors import NotbError
-from notb.evaluate.journal import append_whole, earlier_rows, write_rows
 from notb.results import Cluster, Exclusion, Result
 from notb.source.candidate import Candidate
+from notb.store.folder import results_journal
 from notb.triage.decision import rank
 from notb.triage.rules import vote_share
 
@@ -51,25 +50,22 @@ class ResultsFile:
     """A baseline's results.jsonl, in a folder that the caller has locked."""
 
     def __init__(self, folder: Path, method: str) -> None:
-        self._path = folder / "results.jsonl"
-        self._lock = threading.Lock()
         folder.mkdir(parents=True, exist_ok=True)
-        rows = earlier_rows(self._path, Result)
-        if any(row.rule != method for row in rows):
-            raise NotbError(f"{self._path} holds the results of another method. Choose another --out.")
-        self._rows = {row.task: row for row in rows}
-        write_rows(self._path, list(self._rows.values()))  # an editor may have dropped the last line break
+        self._journal = results_journal(folder)
+        if any(row.rule != method for row in self._journal.rows()):
+            message = f"{self._journal.path} holds the results of another method. Choose another --out."
+            raise NotbError(message, "folder")
+        self._journal.keep(self._journal.keys())
 
     def has(self, task: str, fingerprint: str) -> bool:
-        return task in self._rows and self._rows[task].fingerprint == fingerprint
+        row = self._journal.get(task)
+        return row is not None and row.fingerprint == fingerprint
 
     def add(self, result: Result) -> None:
-        with self._lock:
-            append_whole(self._path, result)
-            self._rows[result.task] = result
+        self._journal.add(result)
 
     def finish(self, tasks: Collection[str]) -> list[Result]:
         """One row a task, in their order. Rows of other tasks stay, at the start."""
-        ours = [self._rows[task] for task in tasks]
-        write_rows(self._path, [row for task, row in self._rows.items() if task not in tasks] + ours)
-        return ours
+        earlier = self._journal.keys()
+        self._journal.keep([*(task for task in earlier if task not in tasks), *tasks])
+        return [row for row in self._journal.rows() if row.task in tasks]

@@ -11,19 +11,20 @@ from msgspec import structs
 
 from notb.errors import Refusal
 from notb.evaluate.baselines.simulated import ResultsFile, clustered
-from notb.evaluate.journal import digest, write_rows
+from notb.evaluate.digests import digest
 from notb.evaluate.label import guard
 from notb.evaluate.label.icarus import Icarus, first_error
 from notb.evaluate.label.verilog_harness import Testbench
 from notb.evaluate.process import Crash, in_parallel
 from notb.evaluate.samples import specification_text
-from notb.files import locked
-from notb.generate.client import Answer, Failure, Request, connect
+from notb.files import locked, write_rows
+from notb.generate.client import NoReply, Request, Response, connect
 from notb.generate.panel import Config, Model
 from notb.generate.specs import Spec
 from notb.results import Exclusion, Result
 from notb.source.candidate import Candidate
 from notb.source.replies import extract
+from notb.store import layout
 
 METHOD = "testbench simulation"
 
@@ -76,12 +77,12 @@ def ask_for_testbenches(
             task: _bench(answer, specs[task].top, icarus) for task, answer in zip(specs, answers, strict=True)
         }
         rows = [{"format": 1, "task": task, "testbench": bench.text} for task, bench in benches.items()]
-        write_rows(out / "testbenches.jsonl", rows)
+        write_rows(out / layout.TESTBENCHES, rows)
     return benches
 
 
-def _bench(answer: Answer, top: str | None, icarus: Icarus) -> TestbenchSource:
-    if isinstance(answer, Failure):
+def _bench(answer: Response, top: str | None, icarus: Icarus) -> TestbenchSource:
+    if isinstance(answer, NoReply):
         return TestbenchSource(problem=f"no reply came: {answer.reason}")
     if answer.stop == "length":
         return TestbenchSource(problem="the reply was cut off")

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, structs
 
 from notb.errors import NotbError
-from notb.evaluate.journal import append_whole, digest, earlier_rows, write_rows
+from notb.evaluate.digests import digest
 from notb.evaluate.label.cocotb_harness import CocotbHarness
 from notb.evaluate.label.harness import BrokenHarness, Harness
 from notb.evaluate.label.icarus import Icarus
@@ -20,6 +20,7 @@ from notb.evaluate.label.verilog_harness import VerilogHarness
 from notb.evaluate.process import Crash, in_parallel
 from notb.files import locked
 from notb.source.candidate import Candidate
+from notb.store.journal import Journal
 
 
 class Crashed(Struct, order=True):
@@ -109,7 +110,7 @@ class _Run:
     def __init__(
         self, path: Path, harnesses: Mapping[str, Harness], on_progress: Callable[[int, int], None]
     ) -> None:
-        self._path = path
+        self._journal = Journal(path, Label, lambda row: (row.task, row.id))
         self._harnesses = harnesses
         self._on_progress = on_progress
         self._lock = threading.Lock()
@@ -123,10 +124,10 @@ class _Run:
 
     def resume(self, work: list[_Job], timeout: float) -> list[_Job]:
         """Keep the labels that still hold, and return the rest of the work."""
-        earlier = earlier_rows(self._path, Label)
+        earlier = list(self._journal.rows())
         if not all(row.fingerprint for row in earlier):
             raise NotbError(
-                f"{self._path} holds labels that `notb label` did not make. Choose another --out."
+                f"{self._journal.path} holds labels that `notb label` did not make. Choose another --out."
             )
         self._labels = {(row.task, row.id): row for row in earlier}
         known = {row.fingerprint: row for row in earlier if row.result != "timeout" or row.seconds >= timeout}
@@ -138,7 +139,7 @@ class _Run:
                     self._labels[job.task, copy.id] = structs.replace(known[job.fingerprint], id=copy.id)
                     self.checked.add(job.task)
                     self.done += 1
-        write_rows(self._path, list(self._labels.values()))
+        self._journal.replace(list(self._labels.values()))
         return [job for job in work if job.fingerprint not in known]
 
     def check(self, task: str) -> None:
@@ -153,7 +154,7 @@ class _Run:
             for copy in job.copies:
                 if row:
                     self._labels[job.task, copy.id] = structs.replace(row, id=copy.id)
-                    append_whole(self._path, self._labels[job.task, copy.id])
+                    self._journal.add(self._labels[job.task, copy.id])
             self.done += len(job.copies)
             self._on_progress(self.done, self._total)
 
@@ -183,7 +184,7 @@ class _Run:
         """Put the file in the samples' order. Labels of other samples stay, at its start."""
         found = [self._labels.pop(key) for key in order if key in self._labels]
         ours = [row for row in found if row.task not in self.broken]
-        write_rows(self._path, [*self._labels.values(), *ours])
+        self._journal.replace([*self._labels.values(), *ours])
         return ours
 
 

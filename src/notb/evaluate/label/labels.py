@@ -6,12 +6,12 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from notb.errors import NotbError
-from notb.evaluate.journal import digest
+from notb.evaluate.digests import digest
 from notb.evaluate.label.harness import Outcome
 from notb.files import read_rows, scan_rows
 from notb.source.candidate import Candidate
 from notb.source.rows import Sample
-from notb.store.folder import CANDIDATES
+from notb.store.layout import CANDIDATES, LABELS
 
 Key = tuple[str, str]
 """A task and a candidate's id."""
@@ -59,7 +59,7 @@ def _stored_digests(results: Path | None) -> dict[Key, set[str]]:
 def read_passes(path: Path, results: Path | None = None) -> dict[Key, bool]:
     """Whether each labelled candidate passes. Our own labels must be of the code that `results` has."""
     stored = _stored_digests(results)
-    path = path / "labels.jsonl" if path.is_dir() else path
+    path = path / LABELS if path.is_dir() else path
     passes: dict[Key, bool] = {}
     for line, _, label in scan_rows(path, _Given):
         if label.result not in (known := get_args(Outcome)):

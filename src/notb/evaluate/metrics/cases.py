@@ -13,6 +13,7 @@ from notb.evaluate.metrics.stats import Score, score
 from notb.files import read_json, read_rows
 from notb.results import Result
 from notb.rule import Rule
+from notb.store import layout
 from notb.triage.decision import rank
 from notb.triage.rules import meets, vote_share
 
@@ -29,7 +30,7 @@ class Case(NamedTuple):
 
 
 def results_file(path: Path) -> Path | None:
-    stored = [path, path / "results.jsonl", path / "result.json"]
+    stored = [path, path / layout.RESULTS, path / layout.RESULT]
     return next((file for file in stored if file.is_file()), None)
 
 

@@ -8,7 +8,6 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from notb.errors import NotbError
-from notb.evaluate.baselines.judge import JUDGEMENTS
 from notb.evaluate.label.labels import Key, read_passes
 from notb.evaluate.metrics.cases import (
     Case,
@@ -24,9 +23,10 @@ from notb.evaluate.metrics.judges import JudgeScore, score_judges
 from notb.evaluate.metrics.merges import Merges, merges
 from notb.evaluate.metrics.stats import Score, ratio
 from notb.files import read_rows
-from notb.generate.store import Reply
 from notb.results import Result
 from notb.rule import Calibration, Rule
+from notb.store import layout
+from notb.store.replies import Reply
 from notb.triage.rules import CALIBRATED
 
 
@@ -99,7 +99,7 @@ def evaluate_folder(
     replies: Path | None = None,
 ) -> Evaluation:
     passes = read_passes(labels, folder)
-    judged = (folder / JUDGEMENTS).is_file()
+    judged = (folder / layout.JUDGEMENTS).is_file()
     if judged and not results_file(folder):
         evaluation = Evaluation(method="judge")
     else:
@@ -108,10 +108,10 @@ def evaluate_folder(
         if against:
             evaluation.merges = merges(results, read_results(against))
     if judged:
-        evaluation.judges, unlabelled = score_judges(folder / JUDGEMENTS, passes)
+        evaluation.judges, unlabelled = score_judges(folder / layout.JUDGEMENTS, passes)
         evaluation.left_out |= dict.fromkeys(unlabelled, "it has no labels")
-    if replies or (folder / "replies.jsonl").is_file():
-        evaluation.cost = _cost(list(read_rows(replies or folder / "replies.jsonl", Reply)))
+    if replies or (folder / layout.REPLIES).is_file():
+        evaluation.cost = _cost(list(read_rows(replies or folder / layout.REPLIES, Reply)))
     return evaluation
 
 

@@ -11,6 +11,7 @@ from notb.render.terminal.layout import empty_table, fits, heading, indented, la
 from notb.render.terminal.runs import show_difference
 from notb.render.wording import GridRow
 from notb.results import Checks, Comparison, Result
+from notb.store.layout import WITNESSES
 from notb.text import plural
 from notb.witness.rivals import rivals_of
 
@@ -122,7 +123,7 @@ def _effort(checks: Checks) -> str:
 def _show_next(console: Console, outcome: Result | Comparison, out: Path | None) -> None:
     rivals = rivals_of(outcome)
     if out and any(difference.witness for difference, _ in rivals):
-        console.print(plain(f"Waveforms and testbenches: {out / 'witnesses'}", "dim"), soft_wrap=True)
+        console.print(plain(f"Waveforms and testbenches: {out / WITNESSES}", "dim"), soft_wrap=True)
     if rivals and isinstance(outcome, Result) and outcome.decision == "defer":
         folder = shlex.quote(str(out)) if out else "DIR"
         step = f"`notb resolve {folder}` asks you which behaviour is right."

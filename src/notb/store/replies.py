@@ -9,7 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from notb.errors import NotbError
-from notb.files import append_row, drop_torn_row, locked, read_rows
+from notb.files import append_row, locked, read_rows
+from notb.store.journal import drop_torn_row
+from notb.store.layout import REPLIES, REPLY_RESERVE
 
 
 class Reply(Struct, kw_only=True):
@@ -35,12 +37,12 @@ class Reply(Struct, kw_only=True):
     thinking: str | None = None
 
 
-class Store:
+class ReplyLog:
     """Saved replies. When the disk fills, those under way go into room that was taken beforehand."""
 
     def __init__(self, folder: Path) -> None:
-        self._path = folder / "replies.jsonl"
-        self._reserve = folder / ".replies.reserve"
+        self._path = folder / REPLIES
+        self._reserve = folder / REPLY_RESERVE
         self._reserve_used = 0
         self.error: OSError | None = None
         self._path.touch()
@@ -73,7 +75,8 @@ class Store:
         if self.error:
             raise NotbError(
                 f"cannot write to {self._path.parent}: {self.error.strerror}. "
-                "The replies so far are kept. Make room, and run the command again."
+                "The replies so far are kept. Make room, and run the command again.",
+                "environment",
             )
 
     def add(self, reply: Reply) -> None:
@@ -100,10 +103,10 @@ class Store:
 
 
 @contextmanager
-def opened(folder: Path) -> Iterator[Store]:
+def opened(folder: Path) -> Iterator[ReplyLog]:
     with locked(folder):
         try:
-            yield Store(folder)
+            yield ReplyLog(folder)
         except OSError as error:
             error.filename = error.filename or str(folder)  # a failed write names no file
             raise

@@ -3,7 +3,7 @@
 import asyncio
 
 
-class Budget:
+class CostLimit:
     """A request starts only once the most that it could cost is set aside."""
 
     def __init__(self, left: float) -> None:

@@ -1,6 +1,7 @@
 """Triage and comparison, on workers that stay warm from one pool to the next."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from notb.options import Options
@@ -14,18 +15,30 @@ from notb.triage.context import Context
 from notb.triage.entries import Entry, entries_of
 
 
-class Session:
-    """The job count, the memory limit and the cache are the session's. All other options are each pool's."""
+class Engine:
+    """The workers and the cache. Options other than `jobs`, `memory_limit` and the cache's are per pool."""
 
     def __init__(self, options: Options) -> None:
         self._workers = Workers(options.jobs or min(core_count(), 8), options.memory_limit)
-        self._cache = Cache(options.cache)
+        self._cache = Cache(options.cache, options.cache_limit)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._workers.close()
+
+    def for_call(self, cancelled: Callable[[], bool]) -> Self:
+        """For one thread: it shares the workers, and raises Cancelled once `cancelled()` is true."""
+        engine = copy.copy(self)
+        engine._workers = self._workers.for_call(cancelled)
+        return engine
+
+    def cancelled(self) -> bool:
+        return self._workers.cancelled()
 
     def analyse(self, entries: Sequence[Entry], options: Options, own_tops: bool = False) -> Analysis:
         """The pool's circuits, before any is proven equivalent to another."""

@@ -1,0 +1,112 @@
+"""What `triage` and `equiv` do: read the designs, compare them, explain the differences, and save."""
+
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+from msgspec import structs
+
+from notb.errors import NotbError
+from notb.files import StrPath
+from notb.options import Options
+from notb.results import Comparison, Result
+from notb.source.candidate import Candidate
+from notb.source.folder import read_candidate, read_folder, strays
+from notb.store import folder as store
+from notb.store import layout
+from notb.triage.analysis import Analysis
+from notb.triage.engine import Engine
+from notb.triage.entries import entries_of
+
+
+def triage_pool(
+    engine: Engine,
+    pool: StrPath | Sequence[Candidate],
+    options: Options,
+    *,
+    task: str | None = None,
+    out: Path | None = None,
+    warnings: Sequence[str] = (),
+    explain: bool = True,
+) -> Result:
+    if isinstance(pool, Sequence) and not isinstance(pool, str):
+        folder, candidates = None, list(pool)
+    else:
+        folder = Path(pool)
+        candidates = read_folder(folder, options.top, skip=layout.is_output)
+    name = task or (folder.resolve().name if folder else "pool")
+    with store.claimed(out, "triage") if out else nullcontext():
+        result, analysis = engine.examine(entries_of(candidates, options), options, name)
+        result.warnings += warnings
+        if folder:
+            _check_folder(folder, result, options)
+        if explain or out:
+            _explain(result, analysis, out)
+        if out:
+            _review_answers(out, result, analysis)
+            store.save_sources(out, name, analysis.entries, options)
+            store.save_triage(out, result, candidates, options)
+    return result
+
+
+def compare_pair(
+    engine: Engine,
+    a: StrPath | Candidate,
+    b: StrPath | Candidate,
+    options: Options,
+    *,
+    out: Path | None = None,
+    explain: bool = True,
+) -> Comparison:
+    left, right = _design(a, "a", options), _design(b, "b", options)
+    if left.id == right.id:
+        right = structs.replace(right, id=f"{right.id} (second)")
+    with store.claimed(out, "equiv") if out else nullcontext():
+        comparison, analysis = engine.compare(left, right, options)
+        if explain or out:
+            _explain(comparison, analysis, out)
+        if out:
+            store.save_sources(out, layout.EQUIV, analysis.entries, options)
+            store.save_comparison(out, comparison, [left, right])
+    return comparison
+
+
+def _design(design: StrPath | Candidate, family: str, options: Options) -> Candidate:
+    if isinstance(design, Candidate):
+        return structs.replace(design, family=family)
+    if not Path(design).exists():
+        raise NotbError(f"there is no file {design}")
+    return read_candidate(Path(design), str(design).encode(errors="replace").decode(), family, options.top)
+
+
+def _explain(outcome: Result | Comparison, analysis: Analysis, out: Path | None) -> None:
+    from notb.witness.explain import explain
+    from notb.witness.rivals import rivals_of
+
+    start, rivals = time.monotonic(), rivals_of(outcome)
+    explain(analysis, rivals)
+    outcome.seconds = round(outcome.seconds + time.monotonic() - start, 3)
+    if out:
+        from notb.witness.exports import save_witnesses
+
+        save_witnesses(out, analysis, rivals)
+
+
+def _review_answers(out: Path, result: Result, analysis: Analysis) -> None:
+    if (out / layout.ANSWERS).exists():
+        from notb.resolve.rounds import review
+
+        result.warnings.append(review(out, result, analysis))
+
+
+def _check_folder(folder: Path, result: Result, options: Options) -> None:
+    others = [
+        each.reason
+        for each in result.excluded
+        if each.reason.startswith(f"there is no module {options.top};")
+    ]
+    if others and not result.clusters and all(each.kind == "invalid" for each in result.excluded):
+        raise NotbError(f"--top: {others[0]}", "options")
+    if names := strays(folder):
+        result.warnings.append(f"ignored, as they are in no family's folder: {', '.join(names)}")

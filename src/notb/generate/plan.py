@@ -1,0 +1,89 @@
+"""All that can be checked before anything is spent, and then the sampling itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from msgspec import structs
+
+from notb.errors import NotbError
+from notb.frontend.failures import check_names
+from notb.generate.client import connect
+from notb.generate.outputs import check_free, write_samples
+from notb.generate.panel import Config, panel, parse_model
+from notb.generate.prompt import TEMPLATE
+from notb.generate.sampler import Sampler
+from notb.generate.settings import Sampling, merged_config
+from notb.generate.specs import read_shown, read_specs
+from notb.generate.summary import Summary, summarise
+from notb.options import Options
+from notb.source.candidate import MAX_CANDIDATES
+from notb.triage.engine import Engine
+from notb.triage.entries import entries_of
+from notb.triage.rules import rule_name, rule_of
+
+
+@dataclass
+class Plan:
+    sampler: Sampler
+    config: Config
+    options: Options
+    """With the threshold from notb.toml, unless the caller set a rule."""
+
+    def shortfall(self) -> str | None:
+        """Why this panel could never lead to an accept."""
+        needed = rule_of(self.options).min_families
+        families = sorted({model.family for model in self.sampler.models})
+        if len(families) >= needed:
+            return None
+        return (
+            f"{needed} families must agree, but the panel has only {len(families)} "
+            f"({', '.join(families)}). Add a model of another family, or set a lower --min-families."
+        )
+
+    def sample(self, engine: Engine, out: Path, on_progress: Callable[[int, int], None] | None) -> Summary:
+        """Asks for the replies that `out` lacks, and writes the samples."""
+        sampler, config = self.sampler, self.config
+        done, total = count(1), len(sampler.specs) * len(sampler.models) * config.samples
+
+        def on_response(*_: object) -> None:
+            if on_progress:
+                on_progress(next(done), total)
+
+        with connect(out, config, engine.cancelled) as client:
+            if on_progress:
+                on_progress(0, total)
+            if config.adaptive:
+                sampler.sample_adaptively(client, on_response, engine, self.options)
+            else:
+                sampler.sample(client, on_response)
+            summary = summarise(sampler, config.samples, client.received)
+            if summary.missing == summary.requests:
+                raise NotbError("no model replied.", "models", summary.warnings)
+            write_samples(out, sampler)
+        summary.min_families = self.options.min_families
+        return summary
+
+
+def make_plan(source: Path, out: Path, sampling: Sampling, options: Options) -> Plan:
+    config = merged_config(sampling)
+    if rule_name(options) == "families":
+        options = structs.replace(options, min_families=options.min_families or config.min_families)
+    entries_of([], options)  # checks the --include folders
+    models = panel([parse_model(text, config.model) for text in sampling.models] or config.model)
+    if len(models) * config.samples > MAX_CANDIDATES:
+        raise NotbError(
+            f"{config.samples:,} samples from each model are more than the {MAX_CANDIDATES:,} "
+            "that a pool may hold. Lower -k.",
+            "options",
+        )
+    template = read_shown(Path(config.template)) if config.template else TEMPLATE
+    interface = Path(sampling.interface) if sampling.interface else None
+    specs = read_specs(source, options.top, interface, [Path(file) for file in sampling.context])
+    sampler = Sampler(specs, models, template)
+    for spec in specs:
+        own = spec.applied_to(options)
+        check_names(own.top, own.params)
+    check_free(out, source)
+    return Plan(sampler, config, options)
