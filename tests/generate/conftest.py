@@ -1,6 +1,8 @@
 import pytest
 from loopback import KEYS
 
+from notb.generate import client
+
 
 @pytest.fixture(autouse=True)
 def keys_and_short_waits(monkeypatch, tmp_path):
@@ -8,5 +10,5 @@ def keys_and_short_waits(monkeypatch, tmp_path):
         monkeypatch.setenv(name, key)
     monkeypatch.delenv("GEMINI_API_KEY", raising=False)
     monkeypatch.setenv("NOTB_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("notb.generate.client.FIRST_WAIT", 0.001)
+    monkeypatch.setattr(client, "FIRST_WAIT", 0.001)
     monkeypatch.chdir(tmp_path)
