@@ -5,11 +5,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from notb.results import Step, Witness
-from notb.text import listed
+from notb.text import listed, plural
 from notb.witness.values import differing_bits
 
 _LONGEST_REPEAT = 6
 _FIRST_ROWS = 3
+"""The rows that stay before the gap in a long run."""
+_MOST_ZEROS_SHOWN = 4
+"""A run of one step lists its inputs that are 0, unless there are more than this."""
 
 
 class Gap(NamedTuple):
@@ -31,9 +34,9 @@ class Gap(NamedTuple):
 
 class Timeline(NamedTuple):
     inputs: list[str]
-    """The inputs that do something."""
+    """The inputs that get a column."""
     idle: list[str]
-    """Those that are 0 throughout."""
+    """Those that get none, since they are 0 throughout."""
     rows: list[Step | Gap]
 
 
@@ -42,25 +45,38 @@ def timeline(steps: Sequence[Step], regular_clock: str | None, most: int | None 
     steps = steps[::2] if regular_clock else steps
     names = [name for name in steps[0].inputs if name != regular_clock]
     idle = [name for name in names if not any(step.inputs[name].strip("0") for step in steps)]
-    idle = idle if len(steps) > 1 or len(idle) > 4 else []
-    rows: list[Step | Gap] = []
-    for _, group in groupby(steps, lambda step: step.inputs):
-        same = list(group)
-        folded = len(same) > _LONGEST_REPEAT
-        rows += [same[0], Gap(same[1].cycle, same[-3].cycle, True), *same[-2:]] if folded else same
+    if len(steps) == 1 and len(idle) <= _MOST_ZEROS_SHOWN:
+        idle = []
+    rows = _without_repeats(steps)
     if most and len(rows) > most:
-        first, *_, last = hidden = rows[_FIRST_ROWS : _FIRST_ROWS + 1 - most]
-        gap = Gap(
-            first.first if isinstance(first, Gap) else first.cycle,
-            last.last if isinstance(last, Gap) else last.cycle,
-            False,
-        )
-        rows[_FIRST_ROWS : _FIRST_ROWS + len(hidden)] = [gap]
+        rows = _without_middle(rows, most)
     return Timeline([name for name in names if name not in idle], idle, rows)
 
 
+def _without_repeats(steps: Sequence[Step]) -> list[Step | Gap]:
+    rows: list[Step | Gap] = []
+    for _, group in groupby(steps, lambda step: step.inputs):
+        same = list(group)
+        if len(same) > _LONGEST_REPEAT:
+            rows += [same[0], Gap(same[1].cycle, same[-3].cycle, repeats=True), *same[-2:]]
+        else:
+            rows += same
+    return rows
+
+
+def _without_middle(rows: list[Step | Gap], most: int) -> list[Step | Gap]:
+    resume = len(rows) - (most - _FIRST_ROWS - 1)
+    first, last = rows[_FIRST_ROWS], rows[resume - 1]
+    gap = Gap(
+        first=first.first if isinstance(first, Gap) else first.cycle,
+        last=last.last if isinstance(last, Gap) else last.cycle,
+        repeats=False,
+    )
+    return [*rows[:_FIRST_ROWS], gap, *rows[resume:]]
+
+
 def stays_zero(idle: list[str]) -> str:
-    return f"{listed(idle)} stay{'s' * (len(idle) == 1)} 0." if idle else ""
+    return f"{listed(idle)} {'stays' if len(idle) == 1 else 'stay'} 0."
 
 
 def remarks(witness: Witness, idle: list[str]) -> list[str]:
@@ -68,7 +84,9 @@ def remarks(witness: Witness, idle: list[str]) -> list[str]:
     bits = differing_bits(*witness.values)
     said = [stays_zero(idle)] if idle else []
     if len(witness.values[0]) > 16 and bits:
-        said.append(f"{witness.output} differs in bit{'s' * (len(bits) > 1)} {listed(list(map(str, bits)))}.")
+        said.append(
+            f"{witness.output} differs in {plural('bit', len(bits))} {listed([str(bit) for bit in bits])}."
+        )
     if witness.unknown:
         said.append("This depends on an unknown value (X), so a simulator may not show it.")
     if witness.power_up:

@@ -39,7 +39,7 @@ class Suggestion(Struct, kw_only=True):
 
 
 class DesignerAnswer(Struct, kw_only=True):
-    """With nothing expected and nothing rejected, either is fine."""
+    """A row of answers.jsonl. With nothing expected and nothing rejected, it says that either is fine."""
 
     format: Literal[1] = 1
     probe: Probe
@@ -71,17 +71,25 @@ class DesignerAnswer(Struct, kw_only=True):
         return "may have any value"
 
     def allows(self, value: str | None) -> bool:
-        """None is the value of a design that has other ports."""
+        """Whether a design that shows this value fits. None stands for a design that lacks the ports."""
         if self.expected is not None:
             return value == self.expected
         return not self.rejected or (value is not None and value not in self.rejected)
 
 
 class Choice(Struct, kw_only=True):
+    """One possible answer, and the clusters that give it."""
+
     value: str
     label: str
     clusters: list[int]
     families: list[str]
+
+
+def _letter(index: int) -> str:
+    """a to z, then a1 to z1, and so on."""
+    rounds, place = divmod(index, len(ascii_lowercase))
+    return ascii_lowercase[place] + (str(rounds) if rounds else "")
 
 
 class DesignerQuestion(Struct, kw_only=True):
@@ -92,7 +100,7 @@ class DesignerQuestion(Struct, kw_only=True):
     def letters(self) -> list[str]:
         """For each choice, then for `neither` and `either`."""
         count = len(self.choices) + 2
-        return [ascii_lowercase[n % 26] + (str(n // 26) if n >= 26 else "") for n in range(count)]
+        return [_letter(index) for index in range(count)]
 
     def read(self, reply: str) -> DesignerAnswer:
         """A letter, `neither`, `either`, or the value that the output should have."""
@@ -127,7 +135,7 @@ class Resolution(Struct, kw_only=True):
     question: DesignerQuestion | None = None
     """The next one, while the status is `open`."""
     fingerprint: str = ""
-    """That of the result."""
+    """The fingerprint of the result that it is about."""
 
 
 def read_answers(path: Path) -> list[DesignerAnswer]:

@@ -45,11 +45,7 @@ def resolve(
 ) -> tuple[Resolution, list[Path]]:
     """Saved answers and `earlier` ones count first. Returns the outcome, and the files for the user."""
     folder = Folder(path)
-    name, *others = folder.tasks(task)
-    if others:
-        deferred = [each for each, outcome in folder.outcomes.items() if _is_deferred(outcome)]
-        example = shlex.quote(deferred[0] if deferred else name)
-        raise NotbError(f"{path} holds {len(others) + 1} tasks. Choose one, as in --task {example}")
+    name = _one_task(folder, task)
     pool, home = folder.pool(name), layout.answers_folder(path, name, folder.is_batch)
     if not isinstance(result := pool.outcome, Result):
         raise NotbError(f"{path} holds the verdict of equiv, and resolve needs the result of a pool")
@@ -59,17 +55,33 @@ def resolve(
         resolver = Resolver(result, pool.analyse(engine, limits), answers)
         saved.forget_resolution(home)
         _save_answers(home, resolver.answers)
-        while (question := resolver.question()) and (
-            answer := designer.ask(question, len(resolver.answers) + 1)
-        ):
-            resolver.add(answer)
-            _save_answers(home, resolver.answers)
-            if not answer.values and question.probe.output:
-                answer.suggestion = resolver.suggest(question)
-                _save_answers(home, resolver.answers)
-                designer.suggested(answer.suggestion)
+        question = _ask_in_turn(resolver, designer, home)
         resolution = resolver.resolution(question)
         return resolution, _save_outcome(home, pool, resolution, resolver.answers)
+
+
+def _one_task(folder: Folder, task: str | None) -> str:
+    names = folder.tasks(task)
+    if len(names) > 1:
+        deferred = [name for name in names if _is_deferred(folder.outcomes[name])]
+        example = shlex.quote((deferred or names)[0])
+        raise NotbError(f"{folder.path} holds {len(names)} tasks. Choose one, as in --task {example}")
+    return names[0]
+
+
+def _ask_in_turn(resolver: Resolver, designer: Designer, home: Path) -> DesignerQuestion | None:
+    """Saves each answer as it comes. Returns the question that the designer left open, if there is one."""
+    while question := resolver.question():
+        answer = designer.ask(question, len(resolver.answers) + 1)
+        if answer is None:
+            return question
+        resolver.add(answer)
+        _save_answers(home, resolver.answers)
+        if not answer.values and question.probe.output:
+            answer.suggestion = resolver.suggest(question)
+            _save_answers(home, resolver.answers)
+            designer.suggested(answer.suggestion)
+    return None
 
 
 def _is_deferred(outcome: Result | Comparison) -> bool:
@@ -78,17 +90,16 @@ def _is_deferred(outcome: Result | Comparison) -> bool:
 
 def _save_answers(home: Path, answers: list[DesignerAnswer]) -> None:
     if answers:
-        write_file(home / layout.ANSWERS, b"".join(msgspec.json.encode(answer) + b"\n" for answer in answers))
+        write_file(home / layout.ANSWERS, msgspec.json.Encoder().encode_lines(answers))
 
 
 def _save_outcome(
     home: Path, pool: Pool, resolution: Resolution, answers: list[DesignerAnswer]
 ) -> list[Path]:
     source = next((entry.source for entry in pool.entries if entry.id == resolution.chosen), None)
+    chosen = _NOTICE + flatten(source).text.strip("\n") + "\n" if isinstance(source, Source) else None
     texts = {
-        layout.CHOSEN: _NOTICE + flatten(source).text.strip("\n") + "\n"
-        if isinstance(source, Source)
-        else None,
+        layout.CHOSEN: chosen,
         layout.REGRESSION: regression_testbench(answers, pool.outcome.assumptions),
         layout.ADDITIONS: spec_additions(answers),
     }

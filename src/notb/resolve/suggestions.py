@@ -1,8 +1,8 @@
-"""Conditions that might leave open the case of a question. This runs in a worker.
+"""Conditions to suggest when the designer says that either answer is fine. This runs in a worker.
 
-A case is a few facts about the ports that hold in one step of the question, such as `push && full`. It is
-worth suggesting if every difference that a random simulation finds comes with it, or after it. The rarest
-comes first.
+A case is a few facts about the ports that hold in one step of the question, such as `push && full`. Ruling it
+out is worth suggesting if, in a random simulation, the designs differ only in that case or after it. The
+rarest case comes first, since it hides least.
 """
 
 from collections import defaultdict
@@ -23,11 +23,14 @@ from notb.witness.run_search import LANES, sample_steps
 from notb.witness.testbench import identifier
 from notb.witness.values import literal
 
-_MOST_FACTS, _FACTS_PER_CASE, _LAST_STEPS = 24, 3, 24
+_MOST_FACTS = 24
+_FACTS_PER_CASE = 3
+_LAST_STEPS = 24
+"""Cases are looked for in so many steps at the end of the question."""
 _LARGEST_ASSUMED_SHARE = 1 / 3
 
 
-class _Sample:
+class _Simulation:
     """A random simulation. A cell is one lane in one step, and a signal is an integer with a bit per cell."""
 
     def __init__(self, machines: Sequence[Machine], environment: Environment, asked: str) -> None:
@@ -53,18 +56,23 @@ class _Sample:
         self._asked = [self.bits[asked, bit] for bit in range(len(first.outputs[asked].one))]
 
     def facts(self, name: str, digits: str) -> dict[str, int]:
-        """Expressions that hold of a port with this value, with the cells in which they do."""
+        """Expressions that hold of a port with this value, equality first, and the cells where they hold."""
         equal, above = self.live, 0
         for bit, digit in zip(reversed(range(len(digits))), digits, strict=True):
-            above |= equal & self.bits[name, bit] if digit == "0" else 0
-            equal &= self.bits[name, bit] if digit == "1" else ~self.bits[name, bit]
+            high = self.bits[name, bit]
+            if digit == "0":
+                above |= equal & high
+            equal &= high if digit == "1" else ~high
         name = identifier(name)
         if len(digits) == 1:
-            return {"!" * (digits == "0") + name: equal}
+            return {f"!{name}" if digits == "0" else name: equal}
         facts = {f"{name} == {literal(digits)}": equal}
-        return facts | {f"{name} >= {literal(digits)}": equal | above} if "1" in digits else facts
+        if "1" in digits:
+            facts[f"{name} >= {literal(digits)}"] = equal | above
+        return facts
 
     def onwards(self, cells: int) -> int:
+        """These cells, and all later ones in their lanes."""
         for doubling in range(self.steps.bit_length()):
             cells |= cells << (LANES << doubling)
         return cells & self.live
@@ -74,35 +82,41 @@ class _Sample:
         return cells.bit_count() <= _LARGEST_ASSUMED_SHARE * self.live.bit_count()
 
     def explained_by(self, hidden: int) -> bool:
-        """Whether no difference is left, while the output still has work to do."""
+        """Whether the designs agree in the other cells, and the output is not just constant there."""
         rest = self.live & ~hidden
-        return not self.differs & ~hidden and any(0 != bit & rest != rest for bit in self._asked)
+        agree = not (self.differs & ~hidden)
+        varies = any((bit & rest) not in (0, rest) for bit in self._asked)
+        return agree and varies
 
 
 def suggestions(machines: Sequence[Machine], environment: Environment, probe: Probe) -> list[Suggestion]:
     assert probe.output is not None
-    sample = _Sample(machines, environment, probe.output)
+    simulation = _Simulation(machines, environment, probe.output)
     steps = traced(machines, stimulus_of(probe.steps, environment), [port.name for port in environment.ports])
     clocks = {clock.port for clock in environment.clocks}
+    # Ranked by the cells that the case covers, then by its length, and --compare before --assume.
     found: dict[tuple[int, int, bool, str], Suggestion] = {}
     for step in (step for step in steps[-_LAST_STEPS:] if step.compared):
-        for facts, cells, has_input in _cases(sample, step, clocks):
+        for facts, cells, has_input in _cases(simulation, step, clocks):
             condition, count = _negation(facts), cells.bit_count()
-            if step is steps[-1] and sample.explained_by(cells):
+            if step is steps[-1] and simulation.explained_by(cells):
                 suggestion = Suggestion(flag="compare", condition=f"{probe.output}:{condition}")
                 found[count, len(facts), False, condition] = suggestion
-            elif has_input and sample.is_rare(cells) and sample.explained_by(sample.onwards(cells)):
+            elif (
+                has_input and simulation.is_rare(cells) and simulation.explained_by(simulation.onwards(cells))
+            ):
                 found[count, len(facts), True, condition] = Suggestion(flag="assume", condition=condition)
     ranked = [found[key] for key in sorted(found)]
     if len(steps) == 1 and steps[0].inputs:  # with no past, the inputs themselves are a case
-        facts = tuple(
-            next(iter(sample.facts(*each))) for each in steps[0].inputs.items() if "z" not in each[1]
-        )
+        driven = {name: digits for name, digits in steps[0].inputs.items() if "z" not in digits}
+        facts = tuple(next(iter(simulation.facts(name, digits))) for name, digits in driven.items())
         ranked.append(Suggestion(flag="compare", condition=f"{probe.output}:{_negation(facts)}"))
     return ranked
 
 
-def _cases(sample: _Sample, step: Step, clocks: set[str]) -> Iterator[tuple[tuple[str, ...], int, bool]]:
+def _cases(
+    simulation: _Simulation, step: Step, clocks: set[str]
+) -> Iterator[tuple[tuple[str, ...], int, bool]]:
     """The facts, the cells in which they all hold, and whether one is about an input."""
     inputs = {
         name: digits for name, digits in step.inputs.items() if name not in clocks | step.outputs.keys()
@@ -112,12 +126,12 @@ def _cases(sample: _Sample, step: Step, clocks: set[str]) -> Iterator[tuple[tupl
         (text, cells, name)
         for name, digits in sorted((inputs | agreed).items(), key=lambda port: len(port[1]))
         if not digits.strip("01")
-        for text, cells in sample.facts(name, digits).items()
+        for text, cells in simulation.facts(name, digits).items()
     ]
     for size in range(1, _FACTS_PER_CASE + 1):
         for case in combinations(facts[:_MOST_FACTS], size):
             texts, masks, names = zip(*case, strict=True)
-            cells = sample.live
+            cells = simulation.live
             for mask in masks:
                 cells &= mask
             if len(set(names)) == size:

@@ -1,4 +1,7 @@
-"""What kind of difference it is. Simulation rules a guess out, and only a proof lets it be stated."""
+"""Names the kind of a difference, such as the reset style or one cycle of latency.
+
+Each kind is a guess that simulation may rule out quickly. It is reported only once it is proven.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -25,16 +28,18 @@ from notb.witness.run_search import LANES, RunSearch, TimeBudget, sample_steps
 def diagnose(a: Side, b: Side, environment: Environment, witness: Witness, seconds: float) -> list[str]:
     """In a worker. The findings that could be proven in time."""
     if a.design.loads_signals or b.design.loads_signals:
-        return []  # they have two meanings, and a proof here would cover only one
-    case = _Case(a, b, environment, stimulus_of(witness.steps, environment), TimeBudget(seconds))
-    if finding := case.one_repair():
+        return []  # such loads differ in hardware and in simulation, and a proof here covers only one
+    diagnosis = _Diagnosis(a, b, environment, stimulus_of(witness.steps, environment), TimeBudget(seconds))
+    if finding := diagnosis.one_repair():
         return [finding]
-    differing = case.seen_to_differ()
-    kind = case.latency(differing) or case.only_at_reset() or case.only_unknown()
-    return [finding for finding in (kind, case.others_equal(differing)) if finding]
+    differing = diagnosis.seen_to_differ()
+    kind = diagnosis.latency(differing) or diagnosis.only_at_reset() or diagnosis.only_unknown()
+    return [finding for finding in (kind, diagnosis.others_equal(differing)) if finding]
 
 
-class _Case:
+class _Diagnosis:
+    """The guesses about one pair. Each gives its finding as a sentence, or None if it is not proven."""
+
     def __init__(
         self, a: Side, b: Side, environment: Environment, hint: Stimulus, budget: TimeBudget
     ) -> None:
@@ -42,9 +47,11 @@ class _Case:
         self._machines = [a.machine, b.machine]
         self._pace, self._outputs = Pace.of(self._machines), list(a.machine.outputs)
 
-    def _never(self, question: Question) -> bool:
+    def _proven_impossible(self, question: Question) -> bool:
         search = RunSearch(question, self._budget)
-        return bool(self._budget.left) and not search.simulated([self._hint]) and search.proven()[1]
+        if not self._budget.left or search.simulated([self._hint]):
+            return False
+        return isinstance(self._budget.settle(question), Proven)
 
     def one_repair(self) -> str | None:
         """The rival stays as it is, so the two cannot come to agree merely by both being X."""
@@ -53,11 +60,12 @@ class _Case:
                 if not self._budget.left:
                     return None
                 repaired = build_machine(design, self._environment)
-                if self._never(Relation(self._environment).miter(repaired, rival.machine)):
+                if self._proven_impossible(Relation(self._environment).miter(repaired, rival.machine)):
                     return finding
         return None
 
     def seen_to_differ(self) -> list[str]:
+        """The outputs that differ in the witness or in a random simulation."""
         size = sum(machine.circuit.graph.size for machine in self._machines)
         sequential = any(machine.circuit.states for machine in self._machines)
         steps = sample_steps(self._environment, self._pace, size, sequential)
@@ -76,10 +84,11 @@ class _Case:
 
     def others_equal(self, differing: list[str]) -> str | None:
         while others := [name for name in self._outputs if name not in differing]:
-            verdict = self._budget.settle(Relation(self._environment, others).miter(*self._machines), 1)
+            verdict = self._budget.settle(Relation(self._environment, others).miter(*self._machines), share=1)
             if isinstance(verdict, Proven):
-                verbs = "s" * (len(differing) == 1), "is" if len(others) == 1 else "are"
-                return f"Only {listed(differing)} differ{verbs[0]}: {listed(others)} {verbs[1]} proven equal"
+                differ = "differs" if len(differing) == 1 else "differ"
+                are = "is" if len(others) == 1 else "are"
+                return f"Only {listed(differing)} {differ}: {listed(others)} {are} proven equal"
             runs = [verdict.run] if isinstance(verdict, Refuted) else []
             more = [name for name in self._differing(runs) if name in others]
             if not more:
@@ -91,30 +100,29 @@ class _Case:
         if not self._pace.by_cycle:
             return None
         for early, late in (self._sides, self._sides[::-1]):
-            delayed, plain = (
-                _shifted(side.machine, self._environment, differing, side is early) for side in (early, late)
-            )
-            if self._never(Relation(self._environment, differing).miter(delayed, plain)):
-                resets = ", except around a reset" * bool(self._environment.resets)
+            delayed = _outside_reset(early.machine, self._environment, differing, delay=True)
+            plain = _outside_reset(late.machine, self._environment, differing, delay=False)
+            if self._proven_impossible(Relation(self._environment, differing).miter(delayed, plain)):
+                resets = ", except around a reset" if self._environment.resets else ""
                 finding = f"the same {listed(differing)} one cycle later than {early.name}{resets}"
                 return f"{late.name.capitalize()} gives {finding}"
         return None
 
     def only_at_reset(self) -> str | None:
-        if self._environment.resets and self._never(self._contest(calm=True)):
+        if self._environment.resets and self._proven_impossible(self._contest(calm=True)):
             return f"They differ only once {' or '.join(self._environment.resets)} is asserted again"
         return None
 
     def only_unknown(self) -> str | None:
-        """Under a condition, a difference can also lie in when an output is compared, which this misses."""
-        proven = self._environment.conditions is None and self._never(self._contest(known=True))
+        """Not tried under conditions: the designs could also differ in when an output is compared."""
+        proven = self._environment.conditions is None and self._proven_impossible(self._contest(known=True))
         return "They differ only in unknown values: bits that both know are equal" if proven else None
 
     def _contest(self, known: bool = False, calm: bool = False) -> Question:
         return contest(self._machines, self._environment, self._pace, self._outputs, known, calm)
 
 
-def _shifted(machine: Machine, environment: Environment, names: Sequence[str], delay: bool) -> Machine:
+def _outside_reset(machine: Machine, environment: Environment, names: Sequence[str], delay: bool) -> Machine:
     """Its outputs, delayed by a cycle or not, and compared only after a whole cycle with no reset."""
     out = Assembly()
     graph, copy = out.graph, out.include(machine.circuit, out.pin)
@@ -132,12 +140,14 @@ def _shifted(machine: Machine, environment: Environment, names: Sequence[str], d
         output = machine.outputs[name].copied(copy)
         if delay:
             one, unknown, floating = (
-                [*map(before, rail)] for rail in (output.one, output.unknown, output.floating)
+                [*map(before, bits)] for bits in (output.one, output.unknown, output.floating)
             )
             output = Output(one, unknown, floating, before(output.compared))
         outputs[name] = structs.replace(output, compared=graph.and_(output.compared, steady))
     circuit, copy = out.finish(
-        lit for o in outputs.values() for lit in (o.compared, *o.one, *o.unknown, *o.floating)
+        literal
+        for each in outputs.values()
+        for literal in (each.compared, *each.one, *each.unknown, *each.floating)
     )
     outputs = {name: output.copied(copy) for name, output in outputs.items()}
     return structs.replace(machine, circuit=circuit, outputs=outputs, watches=[])

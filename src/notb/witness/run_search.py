@@ -4,13 +4,13 @@ A quiet run has few pins away from rest. Each pass tries hundreds of edits to th
 lane (bit position) of the bit-parallel simulator. This runs in a worker.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
+from notb.children.child import processor_time
 from notb.circuit.driver import Pace
 from notb.circuit.environment import LIVE, Environment, Pin
 from notb.circuit.questions import Question
@@ -36,14 +36,14 @@ Edit = list[tuple[int, Pin]]
 
 
 class TimeBudget:
-    """The time for one job. Once it is spent, no further pass or proof starts."""
+    """The processor time for one job. Once it is spent, no further pass or proof starts."""
 
     def __init__(self, seconds: float) -> None:
-        self._end = time.monotonic() + seconds
+        self._end = processor_time() + seconds
 
     @property
     def left(self) -> float:
-        return max(0, self._end - time.monotonic())
+        return max(0, self._end - processor_time())
 
     def settle(self, question: Question, share: float = 0.75) -> Verdict:
         if not question.targets:

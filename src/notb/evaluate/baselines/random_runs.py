@@ -46,10 +46,12 @@ def cluster_by_random_runs(
         for done, (task, pool) in enumerate(pools.items(), 1):
             own = tasks.get(task, Task(task=task)).applied_to(options)
             inputs = fingerprint(entries_of(pool, own), own)
-            marks = {cycles: digest(inputs, runs, cycles) for cycles in files}
-            if missing := [cycles for cycles, file in files.items() if not file.has(task, marks[cycles])]:
+            fingerprints = {cycles: digest(inputs, runs, cycles) for cycles in files}
+            if missing := [
+                cycles for cycles, file in files.items() if not file.has(task, fingerprints[cycles])
+            ]:
                 for cycles, result in _results(engine, task, pool, own, runs, missing):
-                    files[cycles].add(structs.replace(result, fingerprint=marks[cycles]))
+                    files[cycles].add(structs.replace(result, fingerprint=fingerprints[cycles]))
             on_progress(done, len(pools))
         return {cycles: file.finish(pools) for cycles, file in files.items()}
 
@@ -75,21 +77,25 @@ def _behaviours(
     analysis: Analysis, runs: int, lengths: Collection[int]
 ) -> Iterator[tuple[int, dict[str, tuple[tuple[int, int], ...]]]]:
     """After each length, a label for each candidate that is equal for those not told apart."""
-    races = []
+    groups = []
     for configuration in analysis.configurations:
         interfaces: dict[str, dict[str, Machine]] = {}
         for id in analysis.admitted:
             interfaces.setdefault(digest(configuration.designs[id].ports), {})[id] = configuration.machine(id)
         for machines in interfaces.values():
             environment = configuration.environment(next(iter(machines)))
-            races.append(_Race(machines, environment, runs, max(lengths)))
+            groups.append(_Lockstep(machines, environment, runs, max(lengths)))
     for cycles in sorted(lengths):
-        labels = [(number, race.labels_after(cycles)) for number, race in enumerate(races)]
-        yield cycles, {id: tuple((n, of[id]) for n, of in labels if id in of) for id in analysis.admitted}
+        labels = [(number, group.labels_after(cycles)) for number, group in enumerate(groups)]
+        behaviours = {
+            id: tuple((number, by_id[id]) for number, by_id in labels if id in by_id)
+            for id in analysis.admitted
+        }
+        yield cycles, behaviours
 
 
-class _Race:
-    """Machines with the same ports, run side by side. One that stands alone needs to run no further."""
+class _Lockstep:
+    """Machines with the same ports, run on the same inputs. One that differs from all others stops early."""
 
     def __init__(
         self, machines: Mapping[str, Machine], environment: Environment, runs: int, most: int
