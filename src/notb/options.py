@@ -31,6 +31,16 @@ class Options(Struct, frozen=True, kw_only=True):
     """`OUTPUT:EXPRESSION`: compare that output only while the expression holds."""
     include: list[Path] = []
     """Folders from which `include and $readmem may take files."""
+    file_lists: list[Path] = []
+    """The project's shared sources, as simulators take them. They are trusted."""
+    library: list[Path] = []
+    """More shared sources, file by file."""
+    defines: list[str] = []
+    """Macros, as `NAME` or `NAME=VALUE`."""
+    synthesis: bool = False
+    """Trust the designs, and read them as a synthesis tool would."""
+    blackboxes: list[str] = []
+    """Modules whose behaviour is not known."""
     proof_timeout: float = 10
     pool_timeout: float = 120
     """Seconds for all the hard proofs of one pool."""
@@ -60,7 +70,16 @@ class Options(Struct, frozen=True, kw_only=True):
         for name, level in (self.resets or {}).items():
             if level not in ("low", "high"):
                 raise NotbError(f"the reset {name} must be active low or high, not {level!r}")
-        for name in ("clocks", "assume", "compare", "include"):
+        for name in (
+            "clocks",
+            "assume",
+            "compare",
+            "include",
+            "file_lists",
+            "library",
+            "defines",
+            "blackboxes",
+        ):
             if isinstance(getattr(self, name), str | Path):
                 raise NotbError(f"{name} must be a list, not {getattr(self, name)!r}")
         for name, values in self.params.items():

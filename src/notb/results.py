@@ -96,6 +96,9 @@ class Assumptions(Struct, kw_only=True):
     """Parameters checked only at their defaults: name, then value, then the candidates that have it."""
     assume: list[str] = []
     compare: list[str] = []
+    defines: list[str] = []
+    synthesis: bool = False
+    blackboxes: list[str] = []
     notes: list[str] = []
 
 

@@ -102,8 +102,8 @@ def test_a_project_that_does_not_parse_is_no_fault_of_a_candidate():
 
 
 def test_a_project_is_checked_once_for_a_pool(monkeypatch):
-    parsed, parse = [], linking._parse_project
-    monkeypatch.setattr(linking, "_parse_project", lambda *given: parsed.append(1) or parse(*given))
+    parsed, parse = [], linking.parse_project
+    monkeypatch.setattr(linking, "parse_project", lambda *given: parsed.append(1) or parse(*given))
     sources = [design(top(f"localparam V = p::N + {n};"), {"p.sv": PACKAGE.format(40)}) for n in range(3)]
     assert ([value(source) for source in sources], len(parsed)) == ([40, 41, 42], 1)
 

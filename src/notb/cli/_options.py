@@ -9,6 +9,7 @@ import click
 
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 _COUNT = click.IntRange(min=1)
+_LISTS = ("assume", "compare", "include", "file_lists", "defines", "blackboxes")
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -47,7 +48,7 @@ _DESIGN_FLAGS = [
         "params",
         metavar="NAME=A,B,...",
         multiple=True,
-        help="Require equivalence at each of these values. Repeatable.",
+        help="Require equivalence at each of these constant expressions. Repeatable.",
     ),
     click.option(
         "--assume",
@@ -63,10 +64,33 @@ _DESIGN_FLAGS = [
     ),
     click.option(
         "--include",
+        "-I",
         type=_FOLDER,
         metavar="DIR",
         multiple=True,
         help="Let `include and $readmem take files from here. Repeatable.",
+    ),
+    click.option(
+        "--file-list",
+        "-F",
+        "file_lists",
+        type=click.Path(dir_okay=False, path_type=Path),
+        metavar="LIST",
+        multiple=True,
+        help="The project's shared sources, as a simulator's file list. Repeatable.",
+    ),
+    click.option(
+        "--define", "-D", "defines", metavar="NAME[=VALUE]", multiple=True, help="Define a macro. Repeatable."
+    ),
+    click.option(
+        "--synthesis", is_flag=True, help="Trust the designs, and read them as a synthesis tool would."
+    ),
+    click.option(
+        "--blackbox",
+        "blackboxes",
+        metavar="MODULE",
+        multiple=True,
+        help="A module that has only a stub, such as a vendor's cell. Repeatable.",
     ),
     _limit("--pool-timeout", 120, "Limit for all the proofs of a pool."),
 ]
@@ -135,7 +159,7 @@ def _with_flags(flags: list[Callable[..., Any]], command: Callable[..., Any]) ->
             given["clocks"] = list(given["clocks"]) or None
             given["resets"] = _resets(given["resets"], given.pop("no_reset"))
             given["params"] = parse_params(list(given["params"]))
-            given |= {name: list(given[name]) for name in ("assume", "compare", "include")}
+            given |= {name: list(given[name]) for name in _LISTS}
         given["cache"] = not given.pop("no_cache") and (given["cache"] or True)
         settings = {name: given.pop(name) for name in Options.__struct_fields__ if name in given}
         return command(options=Options(**settings), **given)

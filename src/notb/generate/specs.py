@@ -109,6 +109,7 @@ def _read_rows(path: Path) -> list[Spec]:
             raise NotbError(f"{path}:{line}: the task {spec.task!r} is listed twice")
         if not spec.prompt.strip():
             raise NotbError(f"{path}:{line}: the task {spec.task!r} has an empty prompt")
+        spec.anchor(path.parent)
         specs[spec.task] = spec
     if not specs:
         raise NotbError(f"{path} holds no task")

@@ -118,6 +118,9 @@ def assumptions(assumed: Assumptions) -> list[tuple[str, str]]:
         ("parameters", defaults and f"checked only at their defaults: {', '.join(defaults)}"),
         *(("assume", expression) for expression in assumed.assume),
         *(("compare", expression) for expression in assumed.compare),
+        ("defines", ", ".join(assumed.defines)),
+        ("read", "as a synthesis tool would" if assumed.synthesis else ""),
+        ("black boxes", ", ".join(assumed.blackboxes)),
         *(("note", note) for note in assumed.notes),
     ]
     return [(name, value) for name, value in rows if value]

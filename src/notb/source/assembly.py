@@ -5,7 +5,7 @@ import re
 
 from notb.errors import Refusal
 from notb.source.candidate import MAX_BYTES, Candidate
-from notb.source.gathering import INCLUDE, without_comments
+from notb.source.gathering import INCLUDE, computes_names, without_comments
 from notb.source.project import Project
 from notb.source.source import SINGLE_FILE, Files, Source
 
@@ -62,7 +62,7 @@ def _check_macros(text: str) -> None:
 def _arranged(texts: dict[str, str]) -> Files:
     """Files that came with no list. Those that another includes or loads are not compiled themselves."""
     code = without_comments("\n".join(texts.values()))
-    named = set(INCLUDE.findall(code)) | set(re.findall(r'"([^"\n]+)"', code) if "$readmem" in code else ())
+    named = set(INCLUDE.findall(code)) | set(re.findall(r'"([^"\n]+)"', code) if computes_names([code]) else ())
     used = {posixpath.basename(name) for name in named}
     order = [
         name

@@ -27,12 +27,12 @@ class Disk:
     def real_path(self, path: Path) -> Path:
         return Path(os.path.realpath(path))
 
-    def read_bytes(self, path: Path) -> bytes:
+    def read_bytes(self, path: Path, limit: int) -> bytes:
         with path.open("rb") as file:
-            return file.read(MAX_PROJECT_BYTES + 1)
+            return file.read(limit)
 
     def read(self, path: Path) -> str:
-        data = self.read_bytes(path)
+        data = self.read_bytes(path, MAX_PROJECT_BYTES + 1)
         if len(data) > MAX_PROJECT_BYTES:
             raise Refusal("limit", f"{path.name} is larger than {MAX_PROJECT_BYTES:,} bytes")
         return decode(data)

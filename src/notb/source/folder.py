@@ -1,12 +1,14 @@
 """Candidates from FOLDER/<family>/<name>."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from notb.errors import NotbError, Refusal
 from notb.files import decode
 from notb.source.candidate import MAX_BYTES, Candidate
+from notb.source.disk import Disk, absolute
+from notb.source.neighbours import with_neighbours
 from notb.source.replies import extract
 
 _RTL = (".v", ".sv")
@@ -15,17 +17,20 @@ _PARTS = (*_RTL, ".vh", ".svh", ".mem", ".hex")
 
 
 def read_folder(
-    folder: Path, top: str | None = None, skip: Callable[[Path], bool] = lambda _: False
+    folder: Path,
+    top: str | None = None,
+    skip: Callable[[Path], bool] = lambda _: False,
+    include: Sequence[Path] = (),
 ) -> list[Candidate]:
-    """`skip` tells the subfolders that are no families."""
+    """`skip` tells the subfolders that are no families. An `include` folder in a family's is that family's."""
     if not folder.is_dir():
         raise NotbError(f"{folder} is not a folder" if folder.exists() else f"there is no folder {folder}")
     candidates = [
-        read_candidate(path, _name(path.relative_to(folder)), _name(Path(family.name)), top)
+        _read_member(folder, path, top, include)
         for family in _visible(folder)
         if family.is_dir() and not skip(family)
         for path in _visible(family)
-        if (_parts(path) if path.is_dir() else path.suffix.lower() in _RTL + _REPLIES)
+        if (_parts(path, Disk()) if path.is_dir() else path.suffix.lower() in _RTL + _REPLIES)
     ]
     if not candidates:
         raise NotbError(
@@ -35,6 +40,13 @@ def read_folder(
     return candidates
 
 
+def _read_member(pool: Path, path: Path, top: str | None, include: Sequence[Path]) -> Candidate:
+    candidate = read_candidate(path, _name(path.relative_to(pool)), _name(Path(path.parent.name)), top)
+    allowed = [absolute(Path(folder)) for folder in include]
+    own = [folder for folder in allowed if folder.is_relative_to(absolute(path.parent))]
+    return with_neighbours(candidate, path, allowed, own, Disk())
+
+
 def strays(folder: Path) -> list[str]:
     """RTL files that belong to no family."""
     return [
@@ -42,13 +54,14 @@ def strays(folder: Path) -> list[str]:
     ]
 
 
-def read_candidate(path: Path, id: str, family: str, top: str | None = None) -> Candidate:
+def read_candidate(path: Path, id: str, family: str, top: str | None = None, disk: Disk | None = None) -> Candidate:
     """A file of RTL, a model's whole reply, or a folder with the files of one design."""
+    disk = disk or Disk()
     try:
-        if path.is_dir():
-            files = {_name(part.relative_to(path)): _read(part) for part in _parts(path)}
+        if disk.is_folder(path):
+            files = {_name(part.relative_to(path)): _read(part, disk) for part in _parts(path, disk)}
             return Candidate(id=id, family=family, files=files)
-        text = _read(path)
+        text = _read(path, disk)
         is_reply = path.suffix.lower() in _REPLIES and "\0" not in text and len(text) <= MAX_BYTES
         return Candidate(id=id, family=family, code=extract(text, top) if is_reply else text)
     except Refusal as refusal:
@@ -57,23 +70,23 @@ def read_candidate(path: Path, id: str, family: str, top: str | None = None) -> 
         return Candidate(id=id, family=family, problem=f"cannot be read: {error.strerror}")
 
 
-def _read(path: Path) -> str:
+def _read(path: Path, disk: Disk) -> str:
     """Enough of a huge file to have it refused."""
-    if path.exists() and not path.is_file():
+    if path.exists() and not disk.is_file(path):
         raise Refusal("invalid", "it is not a regular file")
-    with path.open("rb") as file:
-        return decode(file.read(4 * MAX_BYTES + 4))
+    return decode(disk.read_bytes(path, 4 * MAX_BYTES + 4))
 
 
-def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
+def _visible(folder: Path, disk: Disk | None = None) -> list[Path]:
+    names = (disk or Disk()).names(folder)
+    return [folder / name for name in names if not name.startswith((".", "__MACOSX"))]
 
 
-def _parts(folder: Path) -> list[Path]:
+def _parts(folder: Path, disk: Disk) -> list[Path]:
     parts = []
-    for path in _visible(folder):
-        if path.is_dir() and not path.is_symlink():
-            parts += _parts(path)
+    for path in _visible(folder, disk):
+        if disk.is_folder(path) and disk.real_path(path) == disk.real_path(folder) / path.name:
+            parts += _parts(path, disk)
         elif path.suffix.lower() in _PARTS:
             parts.append(path)
     return parts

@@ -4,7 +4,7 @@ Nothing is preprocessed here, so this errs on the side of too many. The compiler
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from notb.errors import Refusal
@@ -55,6 +55,7 @@ class Gatherer:
         """Files that a text names by their whole path."""
         self.settled: set[str] = set()
         """Names that need no search."""
+        self.accepts: Callable[[Path], bool] = lambda _: True
 
     def add(self, path: Path) -> str:
         """Reads a file, and the headers that it names."""
@@ -95,7 +96,7 @@ class Gatherer:
 
     def _find(self, name: str, folders: Sequence[Path]) -> None:
         for path in (absolute(folder / name) for folder in folders if name not in self.settled):
-            if self._disk.is_file(path) and self._is_allowed(path):
+            if self._disk.is_file(path) and self._is_allowed(path) and self.accepts(path):
                 self.add(path)
                 if name.startswith("/"):
                     self.absolute_names[name] = path

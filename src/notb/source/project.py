@@ -23,16 +23,16 @@ class Project:
         self._listed, self._disk = listed, disk
         self._strings = [*strings, *listed.defines.values()]
         self._library = library_files(listed.library_folders, listed.extensions, disk)
-        self._folders = list(dict.fromkeys(listed.include_folders + listed.library_folders))
-        gatherer = Gatherer(disk, self._folders, MAX_PROJECT_BYTES)
+        self.folders = list(dict.fromkeys(listed.include_folders + listed.library_folders))
+        gatherer = Gatherer(disk, self.folders, MAX_PROJECT_BYTES)
         gatherer.settled.update(named_headers)
         try:
             order = self._gather(gatherer)
         except Refusal as refusal:
             raise NotbError(f"the project cannot be read: {refusal.reason}") from None
-        folders = list(dict.fromkeys(self._folders + [path.parent for path in order]))
+        folders = list(dict.fromkeys(self.folders + [path.parent for path in order]))
         everything = [*folders, *(path.parent for path in gatherer.texts)]
-        self._root = Path(os.path.commonpath(everything or [Path("/")])).parent
+        self.root = Path(os.path.commonpath(everything or [Path("/")])).parent
         self.paths = list(gatherer.texts)
         self.files = Files(
             texts=self._texts(gatherer),
@@ -44,7 +44,7 @@ class Project:
 
     def name(self, path: Path) -> str:
         """From the folder that holds the whole project, so that it is the same wherever that lies."""
-        return decode(os.fsencode(os.path.relpath(path, self._root)))
+        return decode(os.fsencode(os.path.relpath(path, self.root)))
 
     def _texts(self, gatherer: Gatherer) -> dict[str, str]:
         texts = {self.name(path): text for path, text in gatherer.texts.items()}
@@ -65,9 +65,9 @@ class Project:
 
     def lend(self, own: Files) -> Files:
         """What else a candidate needs. Being untrusted, it gets only what lies in the project's folders."""
-        if not self._folders:
+        if not self.folders:
             return Files()
-        gatherer = Gatherer(self._disk, self._folders, 10 * MAX_BYTES, fences=self._folders)
+        gatherer = Gatherer(self._disk, self.folders, 10 * MAX_BYTES, fences=self.folders)
         gatherer.settled.update(own.texts)
         texts = list(own.texts.values())
         for text in texts:

@@ -1,5 +1,6 @@
 """The rows of samples.jsonl and tasks.jsonl."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -12,7 +13,19 @@ from notb.options import Options
 from notb.source.candidate import MAX_BYTES, Candidate
 from notb.source.replies import extract, is_fenced
 
-_MISSPELT = {"params": "param", "reset": "resets", "clock": "clocks", "reset-cycles": "reset_cycles"}
+_MISSPELT = {
+    "params": "param",
+    "reset": "resets",
+    "clock": "clocks",
+    "reset-cycles": "reset_cycles",
+    "defines": "define",
+    "blackboxes": "blackbox",
+    "includes": "include",
+    "file_lists": "file_list",
+    "file-list": "file_list",
+    "filelist": "file_list",
+    "libraries": "library",
+}
 
 
 class Sample(Struct, kw_only=True):
@@ -75,10 +88,23 @@ class Task(Struct, kw_only=True):
     param: dict[str, list[int | str] | int | str] | list[str] | str = {}
     assume: list[str] | str = []
     compare: list[str] | str = []
+    library: list[str] | str = []
+    file_list: list[str] | str = []
+    include: list[str] | str = []
+    define: dict[str, int | str] | list[str] | str = []
+    blackbox: list[str] | str = []
+    synthesis: bool | None = None
+
+    def anchor(self, folder: Path) -> None:
+        """Its paths are relative to the folder of tasks.jsonl."""
+        for name in ("library", "file_list", "include"):
+            setattr(self, name, [str(folder.absolute() / path) for path in _listed(getattr(self, name))])
 
     def applied_to(self, options: Options) -> Options:
-        """A task's settings replace the command's; its conditions add to them."""
-        given = {name: getattr(self, name) for name in ("top", "clocks", "resets", "reset_cycles")}
+        """A task's settings replace the command's; its conditions and files add to them."""
+        given = {
+            name: getattr(self, name) for name in ("top", "clocks", "resets", "reset_cycles", "synthesis")
+        }
         if isinstance(self.param, dict):
             params = {
                 name: [str(value) for value in (values if isinstance(values, list) else [values])]
@@ -92,7 +118,33 @@ class Task(Struct, kw_only=True):
             params=options.params | params,
             assume=options.assume + _listed(self.assume),
             compare=options.compare + _listed(self.compare),
+            library=options.library + _paths(self.library),
+            file_lists=options.file_lists + _paths(self.file_list),
+            include=options.include + _paths(self.include),
+            defines=options.defines + self._defines(),
+            blackboxes=options.blackboxes + _listed(self.blackbox),
         )
+
+    def _defines(self) -> list[str]:
+        if isinstance(self.define, dict):
+            return [f"{name}={value}" for name, value in self.define.items()]
+        return _listed(self.define)
+
+
+def _paths(value: list[str] | str) -> list[Path]:
+    return [Path(path) for path in _listed(value)]
+
+
+def _split_values(text: str) -> list[str]:
+    """At the commas that lie in no string and no brackets."""
+    values, depth = [""], 0
+    for piece in re.findall(r'"(?:\\.|[^"\\])*"|.', text, re.S):
+        depth += (piece in ("(", "[", "{")) - (piece in (")", "]", "}"))
+        if piece == "," and depth == 0:
+            values.append("")
+        else:
+            values[-1] += piece
+    return [value.strip() for value in values]
 
 
 def _listed(value: list[str] | str) -> list[str]:
@@ -104,7 +156,7 @@ def parse_params(settings: list[str]) -> dict[str, list[str]]:
     params: dict[str, list[str]] = {}
     for setting in settings:
         name, _, listed = setting.partition("=")
-        values = [value.strip() for value in listed.split(",")]
+        values = _split_values(listed)
         if not name.strip() or not all(values):
             raise NotbError(f"cannot read the parameter setting {setting!r}. Write it like WIDTH=4,8,32.")
         params.setdefault(name.strip(), []).extend(values)
@@ -125,6 +177,7 @@ def read_tasks(path: Path) -> dict[str, Task]:
     for line, _, task in scan_rows(path, Task):
         if task.task in tasks:
             raise NotbError(f"{path}:{line}: the task {task.task!r} is listed twice")
+        task.anchor(path.parent)
         tasks[task.task] = task
     return tasks
 

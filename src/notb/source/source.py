@@ -18,6 +18,8 @@ class Files(Struct, frozen=True, kw_only=True, omit_defaults=True):
     folders: list[str] = []
     """Where `include and $readmem look, after the folder of the file that they stand in."""
     defines: dict[str, str] = {}
+    from_list: bool = False
+    """A whole design that a file list gave."""
 
 
 class Source(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -38,6 +40,11 @@ class Source(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def trusted_texts(self) -> dict[str, str]:
         return self.shared.texts | self.borrowed.texts
+
+    @property
+    def needs_storing(self) -> bool:
+        """Whether it holds more than a candidate's texts can give again."""
+        return self.shared != Files() or self.own.from_list
 
     @property
     def defines(self) -> dict[str, str]:

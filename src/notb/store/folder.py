@@ -102,13 +102,13 @@ def forget_report(folder: Path) -> None:
 
 
 def save_sources(folder: Path, task: str, entries: Sequence[Entry], options: Options) -> None:
-    """So that the folder can be read when the --include folders have changed or gone."""
+    """So that the folder can be read when the project has changed or gone."""
     path = sources_path(folder, task)
-    if not options.include:
+    sources = {entry.id: entry.source for entry in entries if isinstance(entry.source, Source)}
+    if not any(source.needs_storing for source in sources.values()):
         path.unlink(missing_ok=True)
         return
     path.parent.mkdir(exist_ok=True)
-    sources = {entry.id: entry.source for entry in entries if isinstance(entry.source, Source)}
     write_file(path, encode_sources(task, sources))
 
 

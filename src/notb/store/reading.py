@@ -43,6 +43,8 @@ class Pool(NamedTuple):
             params=assumed.swept,
             assume=assumed.assume,
             compare=assumed.compare,
+            synthesis=assumed.synthesis,
+            blackboxes=assumed.blackboxes,
         )
         analysis = engine.analyse(
             [each for each in self.entries if each.id in wanted], options, own_tops=True

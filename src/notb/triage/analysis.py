@@ -109,5 +109,8 @@ class Analysis:
             defaults=dict(sorted(defaults.items())),
             assume=options.assume,
             compare=options.compare,
+            defines=options.defines,
+            synthesis=options.synthesis,
+            blackboxes=options.blackboxes,
             notes=[*self.notes, *self.clocking.notes, *about_designs],
         )

@@ -54,9 +54,20 @@ def _sources(entries: Sequence[Entry]) -> tuple[dict[str, Source], dict[str, Ref
 
 def possible_tops(context: Context, entries: Sequence[Entry]) -> dict[str, list[str] | Refusal]:
     sources, refused = _sources(entries)
-    jobs = [Job(remote.compiling.top_modules, source) for source in sources.values()]
+    jobs = [
+        Job(remote.compiling.top_modules, source, context.options.synthesis) for source in sources.values()
+    ]
     found = front_end(context, jobs, list[str])
     return dict(zip(sources, found, strict=True)) | refused
+
+
+def top_digests(context: Context, entry: Entry) -> dict[str, str]:
+    """A hash of the code of each possible top."""
+    if isinstance(entry.source, Refusal):
+        return {}
+    job = Job(remote.compiling.top_digests, entry.source, context.options.synthesis)
+    (found,) = front_end(context, [job], dict[str, str])
+    return {} if isinstance(found, Refusal) else found
 
 
 def _data(source: Source) -> dict[str, str]:

@@ -1,5 +1,6 @@
-"""Candidates with every file that they need pasted in, ready for a machine that shares no disk with us."""
+"""Candidates with every file that they need, ready for a machine that shares no disk with us."""
 
+import posixpath
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from notb.results import Exclusion
 from notb.runtime.cache import digest
 from notb.source.assembly import assemble
 from notb.source.candidate import MAX_CANDIDATES, Candidate
+from notb.source.disk import Disk
 from notb.source.flattening import flatten
 from notb.source.project import Project, read_project
 from notb.source.source import SINGLE_FILE, Source
@@ -20,12 +22,16 @@ from notb.triage.rules import rule_name, rule_of
 
 _REVISION = 2
 """Part of every fingerprint. Raise it when a fix can change a verdict, so that batches redo their results."""
+_NOT_SETTINGS = ("jobs", "cache", "cache_limit", "min_families", "rule", "include", "file_lists", "library")
+"""For a fingerprint: they change nothing, or it has them through the rule and the sources."""
 
 
 class Entry(Struct):
     id: str
     family: str
     source: Source | Refusal
+    root: str | None = None
+    """For a design from a file list: the folder at which the paths of its files start."""
 
     def exclusion(self, refusal: Refusal) -> Exclusion:
         file, line = refusal.file, refusal.line
@@ -39,12 +45,29 @@ class Entry(Struct):
         """What the user calls one of the source's files."""
         if not isinstance(self.source, Source) or path not in self.source.own.texts:
             return path
-        return self.id if path == SINGLE_FILE else f"{self.id}/{path}"
+        if self.root is not None:
+            return posixpath.normpath(posixpath.join(self.root, path))
+        if path == SINGLE_FILE:
+            return self.id
+        for main in self.source.own.order:
+            if f"/{self.id}".endswith(f"/{main}"):  # one file, with the headers around it
+                return self.id.removesuffix(main) + path
+        return f"{self.id}/{path}"
 
 
-def project_of(options: Options) -> Project:
-    strings = [value for values in options.params.values() for value in values]
-    return read_project(include=[Path(folder) for folder in options.include], strings=strings)
+def parameter_values(options: Options) -> list[str]:
+    return [value for values in options.params.values() for value in values]
+
+
+def project_of(options: Options, disk: Disk | None = None) -> Project:
+    return read_project(
+        file_lists=[Path(path) for path in options.file_lists],
+        library=[Path(path) for path in options.library],
+        include=[Path(folder) for folder in options.include],
+        defines=options.defines,
+        strings=parameter_values(options),
+        disk=disk,
+    )
 
 
 def _check_families(families: set[str]) -> None:
@@ -65,13 +88,14 @@ def entries_of(candidates: Sequence[Candidate], options: Options) -> list[Entry]
             raise NotbError(f"{count} candidates have the id {id!r}")
     _check_families({candidate.family for candidate in candidates})
     project = project_of(options)
-    entries = []
-    for candidate in sorted(candidates, key=lambda candidate: candidate.id):
-        try:
-            entries.append(Entry(candidate.id, candidate.family, assemble(candidate, project)))
-        except Refusal as refusal:
-            entries.append(Entry(candidate.id, candidate.family, refusal))
-    return entries
+    return [entry_of(candidate, project) for candidate in sorted(candidates, key=lambda each: each.id)]
+
+
+def entry_of(candidate: Candidate, project: Project) -> Entry:
+    try:
+        return Entry(candidate.id, candidate.family, assemble(candidate, project))
+    except Refusal as refusal:
+        return Entry(candidate.id, candidate.family, refusal)
 
 
 def fingerprint(entries: Sequence[Entry], options: Options) -> str:
@@ -80,7 +104,6 @@ def fingerprint(entries: Sequence[Entry], options: Options) -> str:
     settings = {
         name: value
         for name, value in structs.asdict(options).items()
-        if value != defaults[name]
-        and name not in ("jobs", "cache", "cache_limit", "include", "min_families", "rule")
+        if value != defaults[name] and name not in _NOT_SETTINGS
     }
     return digest(_REVISION, entries, settings, rule_name(options), rule_of(options))[:32]

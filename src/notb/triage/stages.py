@@ -20,6 +20,7 @@ from notb.triage.elaboration import elaborate_all
 from notb.triage.entries import Entry, fingerprint
 from notb.triage.partition import Partition
 from notb.triage.rules import cautions, rule_name, rule_of, vote_share
+from notb.triage.set_up import check_set_up
 from notb.triage.tops import choose_tops
 
 _KEPT_FOR_TWO_VALUES = 0.25
@@ -66,6 +67,8 @@ def elaborate(analysis: Analysis, own_tops: bool) -> list[Elaborated]:
         analysis.refuse({id: why for id, why in found.items() if isinstance(why, Refusal)}, params)
         outcomes.append((params, found))
     _check_parameters(analysis)
+    if not own_tops:  # a comparison shows why each design is excluded, and exits with 2 as well
+        check_set_up(analysis.entries, analysis.refused)
     return [
         Elaborated(
             params, {id: design for id in analysis.admitted if isinstance(design := found[id], Netlist)}

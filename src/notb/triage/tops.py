@@ -7,7 +7,7 @@ from typing import NamedTuple
 from notb.errors import NotbError, Refusal
 from notb.frontend.failures import IDENTIFIER
 from notb.triage.context import Context
-from notb.triage.elaboration import possible_tops
+from notb.triage.elaboration import possible_tops, top_digests
 from notb.triage.entries import Entry
 
 
@@ -19,7 +19,7 @@ class Tops(NamedTuple):
 
 
 def choose_tops(context: Context, entries: Sequence[Entry], own_tops: bool) -> Tops:
-    """With `own_tops`, designs that each have one possible top need not call it the same."""
+    """With `own_tops`, two designs need not call their tops the same."""
     if (top := context.options.top) is not None:
         return Tops(top, {entry.id: top for entry in entries})
     refused: dict[str, str | Refusal] = {}
@@ -29,13 +29,17 @@ def choose_tops(context: Context, entries: Sequence[Entry], own_tops: bool) -> T
             refused[id] = found
         else:
             roots[id] = [name for name in found if IDENTIFIER.fullmatch(name)]
-    single = {id: names[0] for id, names in roots.items() if len(names) == 1}
-    if own_tops and len(single) == len(roots) and len(set(single.values())) > 1:
-        return Tops(None, refused | single, [f"the top modules are {' and '.join(single.values())}"])
+    if own_tops and len(entries) == len(roots) == 2 and all(roots.values()):
+        return _tops_of_two(context, entries, roots)
     top = _common_top(roots.values())
-    return Tops(
-        top, refused | dict.fromkeys(roots, top or Refusal("invalid", "there is no module with ports"))
-    )
+    if top and [top] not in roots.values():  # it may be a helper that all of them leave unused
+        raise _ambiguous(name for names in roots.values() if top in names for name in names)
+    missing = Refusal("invalid", "there is no module with ports")
+    return Tops(top, refused | dict.fromkeys(roots, top or missing))
+
+
+def _ambiguous(names: Iterable[str]) -> NotbError:
+    return NotbError(f"the top module could be {' or '.join(sorted(set(names)))}. Choose one with --top.")
 
 
 def _common_top(roots: Iterable[Sequence[str]]) -> str | None:
@@ -43,5 +47,24 @@ def _common_top(roots: Iterable[Sequence[str]]) -> str | None:
     counts = Counter(name for names in roots for name in names)
     best = sorted(name for name, count in counts.items() if count == max(counts.values()))
     if len(best) > 1:
-        raise NotbError(f"the top module could be {' or '.join(best)}. Choose one with --top.")
+        raise _ambiguous(best)
     return best[0] if best else None
+
+
+def _tops_of_two(context: Context, entries: Sequence[Entry], roots: dict[str, list[str]]) -> Tops:
+    """A module with the same code in both designs is not what the user asks about, if they have others."""
+    left, right = (set(roots[entry.id]) for entry in entries)
+    everything = left | right
+    if len(left) > 1 or len(right) > 1:
+        ours, theirs = (top_digests(context, entry) for entry in entries)
+        unchanged = {name for name, digest in ours.items() if theirs.get(name) == digest}
+        left, right = left - unchanged, right - unchanged
+    if left and right and min(len(left), len(right)) == 1 and left & right:
+        left = right = left & right
+    if len(left) != 1 or len(right) != 1:
+        raise _ambiguous(everything)
+    a, b = left.pop(), right.pop()
+    notes = [f"the top modules are {a} and {b}"] * (a != b)
+    if unused := sorted(everything - {a, b}):
+        notes.append(f"not compared, as the top does not use them: {', '.join(unused)}")
+    return Tops(a if a == b else None, {entries[0].id: a, entries[1].id: b}, notes)

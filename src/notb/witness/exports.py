@@ -40,7 +40,7 @@ def _instance(
     tops = [analysis.top] if analysis.top else possible_tops(context, [entry])[id]
     if not isinstance(entry.source, Source) or not isinstance(tops, list):
         return None
-    job = Job(remote.renaming.renamed, entry.source, tops[0], params, False, f"_{label}")
+    job = Job(remote.renaming.renamed, entry.source, tops[0], params, context.options.synthesis, f"_{label}")
     (outcome,) = context.workers.map([job.within(context.options.elaboration_timeout)])
     if isinstance(outcome, Refusal | Failure):
         return None

@@ -1,11 +1,12 @@
 """From a source to slang's elaborated tree, or a refusal."""
 
+import hashlib
 import posixpath
 import re
 from typing import Any
 
 import pyslang
-from pyslang import ast
+from pyslang import ast, syntax
 
 from notb.errors import Refusal
 from notb.frontend.compiling.diagnostics import check, errors_among
@@ -93,6 +94,19 @@ def top_modules(source: Source, synthesis: bool = False) -> list[str]:
     """The candidate's modules that could be the top."""
     release()
     return Linker(source, synthesis).roots()
+
+
+def top_digests(source: Source, synthesis: bool) -> dict[str, str]:
+    """For each possible top, a hash of all the code that it uses, less comments and layout."""
+    release()
+    linker, digests = Linker(source, synthesis), {}
+    for top in linker.roots():
+        printer = syntax.SyntaxPrinter().setIncludeComments(False).print(linker.link(top).tree)
+        code = printer.str().split()
+        if any("$readmem" in word for word in code):
+            code += [text for path, text in source.own.texts.items() if path not in source.own.order]
+        digests[top] = hashlib.sha256(" ".join(code).encode(errors="replace")).hexdigest()
+    return digests
 
 
 def _elaborate(parsed: Parsed, top: str, params: dict[str, str], flags: Any) -> tuple[Any, list[Any]]:

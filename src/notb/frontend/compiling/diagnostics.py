@@ -17,6 +17,7 @@ _ILLEGAL = [
     _CODES.RangeSelectReversed,
 ]
 """slang makes warnings of these, as some tools let them pass."""
+_MISSING = [_CODES.CouldNotOpenIncludeFile, _CODES.UnknownPackage, _CODES.UnknownClassOrPackage]
 _LIMITS = {
     "ConstexprMaxSteps",
     "ConstEvalExceededMaxSteps",
@@ -55,10 +56,9 @@ def check(parsed: Parsed, diagnostics: Iterable[Any]) -> None:
 
 
 def _rank(parsed: Parsed, error: Any) -> tuple[bool, bool, int, int]:
-    """A missing header comes first, since it causes other errors."""
+    """A missing header or package comes first, since it causes other errors."""
     where = parsed.manager.getFullyExpandedLoc(error.location)
-    is_missing_header = error.code == _CODES.CouldNotOpenIncludeFile
-    return not is_missing_header, parsed.is_trusted(where), where.buffer.id, where.offset
+    return error.code not in _MISSING, parsed.is_trusted(where), where.buffer.id, where.offset
 
 
 def _refusal(parsed: Parsed, error: Any) -> Refusal:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from notb.errors import NotbError, Refusal
 from notb.frontend.compiling.diagnostics import check
 from notb.frontend.compiling.parsing import Mounted, Parsed, mount_point, mounted
-from notb.frontend.compiling.units import Name, Unit, reachable, units_of
+from notb.frontend.compiling.units import Name, Unit, reachable, units_of, use_graph
 from notb.source.source import Files, Source
 
 _KEPT_OR_NOT = re.compile(
@@ -43,13 +43,13 @@ def _project_of(source: Source, synthesis: bool) -> _Project:
         if project.source == alone:
             return project
     files = mounted(source.shared.texts, trusted=True)
-    units = list(dict.fromkeys(units_of(_parse_project(alone, files)))) if source.shared.order else []
+    units = list(dict.fromkeys(units_of(parse_project(alone, files)))) if source.shared.order else []
     project = _Project(alone, files, units, _without(files, (unit for unit in units if unit.kind != "other")))
     _latest[:] = [project, *_latest[:1]]
     return project
 
 
-def _parse_project(alone: Source, files: Mounted) -> Parsed:
+def parse_project(alone: Source, files: Mounted) -> Parsed:
     parsed = Parsed(alone, files, synthesis=False)
     try:
         check(parsed, parsed.tree.diagnostics)
@@ -89,10 +89,11 @@ class Linker:
         self._files = project.files | added
         self._first = self._parse(project.skeleton | added)
         self._has_skeleton = bool(project.units)
-        found = list(units_of(self._first))
+        found = units_of(self._first)
         trusted = dict.fromkeys([*project.units, *(unit for unit in found if unit.trusted)])
         self._units = [*trusted, *(unit for unit in found if not unit.trusted)]
         self._chosen = self._choose()
+        self._uses = use_graph(self._chosen)
 
     def _parse(self, files: Mounted) -> Parsed:
         parsed = Parsed(self._source, files, self._synthesis)
@@ -132,7 +133,7 @@ class Linker:
         designs = [unit for unit in self._own_modules() if unit.has_ports]
         used = {name for unit in self._chosen if unit.kind == "bind" for name in unit.uses}
         for unit in designs:
-            used |= reachable([unit.key], self._chosen) - {unit.key}
+            used |= reachable([unit.key], self._uses) - {unit.key}
         return sorted(unit.name for unit in designs if unit.key not in used)
 
     def link(self, top: str, packages: Iterable[str] = ()) -> Parsed:
@@ -140,7 +141,7 @@ class Linker:
         roots: list[Name] = [("definition", top)]
         roots += [("package", name) for name in packages]
         roots += [name for unit in self._chosen if unit.kind == "other" for name in unit.uses]
-        used = reachable(roots, self._chosen)
+        used = reachable(roots, self._uses)
         kept = {unit for unit in self._chosen if unit.kind == "other" or unit.key in used}
         self._check_top(top, kept)
         unused = [unit for unit in self._units if unit not in kept]

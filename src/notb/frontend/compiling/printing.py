@@ -36,15 +36,23 @@ def tokens_of(node: Any) -> list[Any]:
 
 def printed(parsed: Parsed, renamed: Collection[str] = (), suffix: str = "") -> str:
     """Wherever one of the `renamed` names occurs, it gets the suffix."""
+    return "".join(_printed(parsed, member, renamed, suffix) + "\n" for member in _packages_first(parsed))
+
+
+def printed_node(parsed: Parsed, node: Any) -> str:
+    """Without the comments before it."""
+    return _printed(parsed, node, (), "", with_preamble=False).strip()
+
+
+def _printed(parsed: Parsed, node: Any, renamed: Collection[str], suffix: str, with_preamble: bool = True) -> str:
     pieces = [""]
-    for member in _packages_first(parsed):
-        for token in tokens_of(member):
+    for index, token in enumerate(tokens_of(node)):
+        if index or with_preamble:
             pieces += _space_before(parsed, token, pieces[-1])
-            is_name = token.kind == parsing.TokenKind.Identifier
-            text = token.rawText + (suffix if is_name and token.valueText in renamed else "")
-            pieces.append(text + " " if text.startswith("\\") else text)
-        pieces.append("\n")
-    return "\n".join(line.rstrip() for line in "".join(pieces).split("\n"))
+        is_name = token.kind == parsing.TokenKind.Identifier
+        text = token.rawText + (suffix if is_name and token.valueText in renamed else "")
+        pieces.append(text + " " if text.startswith("\\") else text)
+    return re.sub(r"\n(?:[ \t]*+\n)++", "\n\n", "".join(pieces))
 
 
 def _packages_first(parsed: Parsed) -> list[Any]:

@@ -1,6 +1,6 @@
 """The modules, interfaces and packages of a parsed text, and which of them use which."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from pyslang import syntax
@@ -45,31 +45,40 @@ class Unit(NamedTuple):
         return self.kind not in ("bind", "other")
 
 
-def units_of(parsed: Parsed) -> Iterator[Unit]:
+def units_of(parsed: Parsed) -> list[Unit]:
     root: Any = parsed.tree.root
-    for member in root.members:
-        kind = _KINDS.get(member.kind, "other")
-        name = _name_token(member, kind)
-        file, offset = parsed.find(name.location)
-        if file is not None and member.kind != _SYNTAX.EmptyMember:
-            yield Unit(
-                kind=kind,
-                name=name.valueText,
-                uses=uses_of(member),
-                has_ports=kind == "module" and _has_ports(member.header.ports),
-                path=file.path,
-                line=file.line_at(offset),
-                trusted=file.trusted,
-                span=_span(parsed, member, file),
-            )
+    return [unit for member in root.members if (unit := unit_of(parsed, member))]
 
 
-def reachable(roots: Iterable[Name], units: Iterable[Unit]) -> set[Name]:
-    """The roots and all that they use. A bind counts as part of the module that it binds into."""
+def unit_of(parsed: Parsed, member: Any) -> Unit | None:
+    kind = _KINDS.get(member.kind, "other")
+    name = _name_token(member, kind)
+    file, offset = parsed.find(name.location)
+    if file is None or member.kind == _SYNTAX.EmptyMember:
+        return None
+    return Unit(
+        kind=kind,
+        name=name.valueText,
+        uses=uses_of(member),
+        has_ports=kind == "module" and _has_ports(member.header.ports),
+        path=file.path,
+        line=file.line_at(offset),
+        trusted=file.trusted,
+        span=_span(parsed, member, file),
+    )
+
+
+def use_graph(units: Iterable[Unit]) -> dict[Name, set[Name]]:
+    """What each name uses. A bind counts as part of the module that it binds into."""
     uses: dict[Name, set[Name]] = {}
     for unit in units:
         if unit.kind != "other":
             uses.setdefault(unit.key, set()).update(unit.uses)
+    return uses
+
+
+def reachable(roots: Iterable[Name], uses: dict[Name, set[Name]]) -> set[Name]:
+    """The roots and all that they use."""
     reached = set(roots)
     waiting = list(reached)
     while waiting:
