@@ -5,19 +5,18 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
-from msgspec import structs
-
 from notb.errors import NotbError
 from notb.files import StrPath
 from notb.options import Options
 from notb.results import Comparison, Result
 from notb.source.candidate import Candidate
-from notb.source.folder import read_candidate, read_folder, strays
+from notb.source.folder import read_folder, strays
 from notb.store import folder as store
 from notb.store import layout
 from notb.triage.analysis import Analysis
 from notb.triage.engine import Engine
 from notb.triage.entries import entries_of
+from notb.triage.pairs import Pair
 
 
 def triage_pool(
@@ -34,7 +33,7 @@ def triage_pool(
         folder, candidates = None, list(pool)
     else:
         folder = Path(pool)
-        candidates = read_folder(folder, options.top, skip=layout.is_output)
+        candidates = read_folder(folder, options.top, skip=layout.is_output, include=options.include)
     name = task or (folder.resolve().name if folder else "pool")
     with store.claimed(out, "triage") if out else nullcontext():
         result, analysis = engine.examine(entries_of(candidates, options), options, name)
@@ -51,33 +50,16 @@ def triage_pool(
 
 
 def compare_pair(
-    engine: Engine,
-    a: StrPath | Candidate,
-    b: StrPath | Candidate,
-    options: Options,
-    *,
-    out: Path | None = None,
-    explain: bool = True,
+    engine: Engine, pair: Pair, options: Options, *, out: Path | None = None, explain: bool = True
 ) -> Comparison:
-    left, right = _design(a, "a", options), _design(b, "b", options)
-    if left.id == right.id:
-        right = structs.replace(right, id=f"{right.id} (second)")
     with store.claimed(out, "equiv") if out else nullcontext():
-        comparison, analysis = engine.compare(left, right, options)
+        comparison, analysis = engine.compare_pair(pair, options)
         if explain or out:
             _explain(comparison, analysis, out)
         if out:
             store.save_sources(out, layout.EQUIV, analysis.entries, options)
-            store.save_comparison(out, comparison, [left, right])
+            store.save_comparison(out, comparison, pair.candidates)
     return comparison
-
-
-def _design(design: StrPath | Candidate, family: str, options: Options) -> Candidate:
-    if isinstance(design, Candidate):
-        return structs.replace(design, family=family)
-    if not Path(design).exists():
-        raise NotbError(f"there is no file {design}")
-    return read_candidate(Path(design), str(design).encode(errors="replace").decode(), family, options.top)
 
 
 def _explain(outcome: Result | Comparison, analysis: Analysis, out: Path | None) -> None:

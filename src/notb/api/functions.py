@@ -37,17 +37,19 @@ def triage(
 
 def equiv(
     a: StrPath | Candidate,
-    b: StrPath | Candidate,
+    b: StrPath | Candidate | None = None,
     options: Options | None = None,
     *,
     out: StrPath | None = None,
+    base: str | None = None,
 ) -> Comparison:
-    """Proves two designs equivalent, or shows a difference. Each is a file, a folder or a Candidate.
+    """Proves two designs equivalent, or shows a difference. Each is a file, folder, file list or Candidate.
 
-    `out` saves the verdict, and a difference as a waveform and a testbench.
+    With `base` in place of `b`, `a` is compared with what it was at that git revision. `out` saves the
+    verdict, and a difference as a waveform and a testbench.
     """
     with Session(options) as session:
-        return session.equiv(a, b, out=out, explain=True)
+        return session.equiv(a, b, out=out, base=base, explain=True)
 
 
 def batch(

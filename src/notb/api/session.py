@@ -18,6 +18,7 @@ from notb.options import Options
 from notb.results import Comparison, Result
 from notb.source.candidate import Candidate
 from notb.triage.engine import Engine
+from notb.triage.pairs import read_pair
 
 if TYPE_CHECKING:  # these are imported when first used, so that `triage` and `equiv` start quickly
     from notb.api.answering import AnswerScript
@@ -80,16 +81,17 @@ class Session:
     def equiv(
         self,
         a: StrPath | Candidate,
-        b: StrPath | Candidate,
+        b: StrPath | Candidate | None = None,
         options: Options | None = None,
         *,
         out: StrPath | None = None,
+        base: str | None = None,
         explain: bool = False,
         cancel: threading.Event | None = None,
     ) -> Comparison:
         """`explain` or `out` also minimises and diagnoses a witness, which costs more than the verdict."""
         with self._call(options, cancel) as (engine, own):
-            return compare_pair(engine, a, b, own, out=_path(out), explain=explain)
+            return compare_pair(engine, read_pair(a, b, base, own), own, out=_path(out), explain=explain)
 
     def generate(
         self,

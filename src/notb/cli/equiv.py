@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 @click.command("equiv", short_help="Prove two designs equivalent, or show a difference.")
 @click.argument("a", type=click.Path(path_type=Path))
-@click.argument("b", type=click.Path(path_type=Path))
+@click.argument("b", type=click.Path(path_type=Path), required=False)
+@click.option("--base", metavar="REV", help="In place of B: compare A with what it was at this git revision.")
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -21,11 +22,15 @@ if TYPE_CHECKING:
 )
 @json_flag
 @design_options
-def command(a: Path, b: Path, out: Path | None, as_json: bool, options: "Options") -> None:
+def command(
+    a: Path, b: Path | None, base: str | None, out: Path | None, as_json: bool, options: "Options"
+) -> None:
     """Prove the designs A and B equivalent, or show inputs on which they differ.
+
+    Each is a file, a folder, or a file list (.f).
 
     Exits with 0 if equivalent, 1 if different, 2 if a design is excluded, and 3 if undecided.
     """
     from notb.cli._finish import finish
 
-    finish(notb.equiv(a, b, options, out=out), as_json, out)
+    finish(notb.equiv(a, b, options, out=out, base=base), as_json, out)

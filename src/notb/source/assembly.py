@@ -62,7 +62,9 @@ def _check_macros(text: str) -> None:
 def _arranged(texts: dict[str, str]) -> Files:
     """Files that came with no list. Those that another includes or loads are not compiled themselves."""
     code = without_comments("\n".join(texts.values()))
-    named = set(INCLUDE.findall(code)) | set(re.findall(r'"([^"\n]+)"', code) if computes_names([code]) else ())
+    named = set(INCLUDE.findall(code)) | set(
+        re.findall(r'"([^"\n]+)"', code) if computes_names([code]) else ()
+    )
     used = {posixpath.basename(name) for name in named}
     order = [
         name

@@ -22,7 +22,7 @@ def read_folder(
     skip: Callable[[Path], bool] = lambda _: False,
     include: Sequence[Path] = (),
 ) -> list[Candidate]:
-    """`skip` tells the subfolders that are no families. An `include` folder in a family's is that family's."""
+    """`skip` tells the subfolders that are no families. A family's own `include` folders come first."""
     if not folder.is_dir():
         raise NotbError(f"{folder} is not a folder" if folder.exists() else f"there is no folder {folder}")
     candidates = [
@@ -54,7 +54,9 @@ def strays(folder: Path) -> list[str]:
     ]
 
 
-def read_candidate(path: Path, id: str, family: str, top: str | None = None, disk: Disk | None = None) -> Candidate:
+def read_candidate(
+    path: Path, id: str, family: str, top: str | None = None, disk: Disk | None = None
+) -> Candidate:
     """A file of RTL, a model's whole reply, or a folder with the files of one design."""
     disk = disk or Disk()
     try:

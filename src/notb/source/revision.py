@@ -49,7 +49,9 @@ class Revision(Disk):
         self.from_working_tree: list[Path] = []
         """The sources that were read although git ignores them."""
         unknown = f"git knows no revision {name!r}"
-        commit = _output(folder, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}", failure=unknown)
+        commit = _output(
+            folder, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}", failure=unknown
+        )
         self._list(self._root, commit.decode().strip())
 
     def _list(self, repository: Path, commit: str) -> None:

@@ -13,6 +13,7 @@ from notb.triage import stages
 from notb.triage.analysis import Analysis
 from notb.triage.context import Context
 from notb.triage.entries import Entry, entries_of
+from notb.triage.pairs import Pair
 
 
 class Engine:
@@ -52,6 +53,11 @@ class Engine:
 
     def compare(self, a: Candidate, b: Candidate, options: Options) -> tuple[Comparison, Analysis]:
         return stages.compare(self._context(options), entries_of([a, b], options), (a.id, b.id))
+
+    def compare_pair(self, pair: Pair, options: Options) -> tuple[Comparison, Analysis]:
+        comparison, analysis = stages.compare(self._context(options), pair.entries, pair.ids)
+        comparison.assumptions.notes += pair.notes
+        return comparison, analysis
 
     def _context(self, options: Options) -> Context:
         return Context(options, self._workers, self._cache)

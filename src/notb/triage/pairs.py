@@ -41,14 +41,18 @@ class _Side(NamedTuple):
     disk: Disk
 
 
-def pair_of(a: Design, b: Design, options: Options) -> Pair:
-    """Each is a file, a folder, a file list or a Candidate."""
+def read_pair(a: Design, b: Design | None, base: str | None, options: Options) -> Pair:
+    """Each is a file, a folder, a file list or a Candidate. A git revision may stand in place of `b`."""
+    if b is None and base is not None and not isinstance(a, Candidate):
+        return _with_base(a, base, options)
+    if b is None or base is not None:
+        raise NotbError("give two designs, or one path and a git revision with --base", "options")
     first, second = _id(a), _id(b)
     second += " (second)" * (first == second)
     return _pair(_Side(a, first, "a", Disk()), _Side(b, second, "b", Disk()), options)
 
 
-def pair_with_base(design: StrPath, base: str, options: Options) -> Pair:
+def _with_base(design: StrPath, base: str, options: Options) -> Pair:
     """The design and its project as they were at a git revision, and as they are in the working tree."""
     path = Path(design)
     if not path.exists():
@@ -88,9 +92,15 @@ def _read(side: _Side, rival: _Side, options: Options) -> tuple[Candidate, Entry
     path = Path(side.design)
     if not path.exists():
         raise NotbError(f"there is no file {path}")
-    nearer = [] if isinstance(rival.design, Candidate) else nearer_folders(path, Path(rival.design), project.folders)
+    nearer = (
+        []
+        if isinstance(rival.design, Candidate)
+        else nearer_folders(path, Path(rival.design), project.folders)
+    )
     if is_file_list(path):
-        design = read_project(file_lists=[path], include=nearer, strings=parameter_values(options), disk=side.disk)
+        design = read_project(
+            file_lists=[path], include=nearer, strings=parameter_values(options), disk=side.disk
+        )
         if not design.files.order:
             raise NotbError(f"{path} lists no source file")
         source = in_project(structs.replace(design.files, from_list=True), project)

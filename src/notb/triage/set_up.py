@@ -12,7 +12,7 @@ _LACKS = {
     r"unknown (?:class or )?package '(.+?)'": "the package {}. Give the project's sources with -F",
     r"unknown module '(.+?)'": "the module {}. Give the project's sources with -F",
     r"unknown interface '(.+?)'": "the interface {}. Give the project's sources with -F",
-    r"unknown macro or compiler directive '(.+?)'": "the macro {}. Define it with -D, or give its file with -F",
+    r"unknown macro or compiler directive '(.+?)'": "the macro {}. Define it with -D, or through -F",
     r"it includes a file that is in no --include folder: (\S+)": "the file {}. Give its folder with -I",
 }
 

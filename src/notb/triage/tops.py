@@ -63,7 +63,7 @@ def _tops_of_two(context: Context, entries: Sequence[Entry], roots: dict[str, li
         left = right = left & right
     if len(left) != 1 or len(right) != 1:
         raise _ambiguous(everything)
-    a, b = left.pop(), right.pop()
+    (a,), (b,) = left, right
     notes = [f"the top modules are {a} and {b}"] * (a != b)
     if unused := sorted(everything - {a, b}):
         notes.append(f"not compared, as the top does not use them: {', '.join(unused)}")

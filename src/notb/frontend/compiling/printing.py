@@ -44,7 +44,9 @@ def printed_node(parsed: Parsed, node: Any) -> str:
     return _printed(parsed, node, (), "", with_preamble=False).strip()
 
 
-def _printed(parsed: Parsed, node: Any, renamed: Collection[str], suffix: str, with_preamble: bool = True) -> str:
+def _printed(
+    parsed: Parsed, node: Any, renamed: Collection[str], suffix: str, with_preamble: bool = True
+) -> str:
     pieces = [""]
     for index, token in enumerate(tokens_of(node)):
         if index or with_preamble:
