@@ -1,4 +1,4 @@
-"""One elaborated candidate in words, with its hierarchy flattened. Every `int` here is a word of its graph."""
+"""One elaborated candidate in words, with its hierarchy flattened. A signal is a word of its graph."""
 
 from typing import NamedTuple
 
