@@ -40,8 +40,10 @@ def test_an_input_that_also_loads_data_is_no_reset(session, name, event, load):
 
 
 def test_a_register_that_ignores_the_reset_or_waits_for_it_loads_nothing(session):
-    template = """module t(input clk, rst, d, output y); reg n = VALUE, last, held; assign y = n & last & held;
-        always @(posedge clk) begin last <= d; if (rst) n <= 0; else begin n <= !n; held <= d; end end endmodule"""
+    template = """module t(input clk, rst, d, output y); reg n = VALUE, last, held;
+        assign y = n & last & held;
+        always @(posedge clk) begin last <= d;
+        if (rst) n <= 0; else begin n <= !n; held <= d; end end endmodule"""
     comparison = compare(session, template, (0, 1))
     assert (comparison.verdict, comparison.assumptions.resets) == ("equivalent", {"rst": "high"})
 

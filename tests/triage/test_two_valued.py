@@ -48,7 +48,8 @@ TOGETHER = {
     ),
     "a retimed sum": (
         f"{HEAD} reg [3:0] r; always @(posedge clk) if (en) r <= a + b + 3; assign y = r; endmodule",
-        f"{HEAD} reg [3:0] p, q; always @(posedge clk) if (en) {{p, q}} <= {{a, b}}; assign y = p + q + 3; endmodule",
+        f"""{HEAD} reg [3:0] p, q; always @(posedge clk) if (en) {{p, q}} <= {{a, b}};
+        assign y = p + q + 3; endmodule""",
     ),
     "an explicit X": tuple(
         f"module t(input [1:0] s, output y); assign y = {y}; endmodule"

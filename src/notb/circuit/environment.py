@@ -38,6 +38,8 @@ class Environment(Struct, frozen=True, kw_only=True):
     reset_cycles: int = 1
     idle_clocks: list[Pin] = []
     """Those of the clocks that need not tick during the opening reset."""
+    box_inputs: list[str] = []
+    """The outputs that stand for what black boxes take in. They are compared during the opening reset too."""
     conditions: Netlist | None = None
     """A combinational design that reads the ports."""
     loads_follow: bool = False

@@ -1,5 +1,7 @@
 """One elaborated candidate in bits, before anything is assumed about its clocks and resets."""
 
+from collections.abc import Hashable
+
 from msgspec import Struct
 
 from notb.circuit.design import Design
@@ -47,6 +49,12 @@ class BlackBox(Struct, kw_only=True):
     inputs: dict[str, list[int]]
     outputs: dict[str, list[int]]
 
+    @property
+    def kind(self) -> str:
+        """Its module and parameters. Only boxes of one kind can be equal."""
+        values = ", ".join(f".{name}({value})" for name, value in sorted(self.parameters.items()))
+        return f"{self.module} #({values})" if values else self.module
+
 
 class Netlist(Struct, kw_only=True):
     """A graph with three-valued meaning: a leaf that is neither an input nor a register is X."""
@@ -62,6 +70,8 @@ class Netlist(Struct, kw_only=True):
     """Whether each output bit is Z. Its value is then X."""
     registers: list[Register]
     boxes: list[BlackBox] = []
+    box_ports: dict[str, str] = {}
+    """Once boxes are paired: the ports that stand for theirs, each with its path in this design."""
     four_state: int = FALSE
     """A leaf that is high where X exists, and low in the two-valued reading.
 
@@ -81,10 +91,23 @@ class Netlist(Struct, kw_only=True):
     def loads_signals(self) -> bool:
         return any(register.loads_signal for register in self.registers)
 
+    @property
+    def interface(self) -> Hashable:
+        """Designs can be compared only if this is equal."""
+        return tuple(self.ports), frozenset(self.box_kinds.items())
+
+    @property
+    def box_kinds(self) -> dict[str, str]:
+        return {box.path: box.kind for box in self.boxes}
+
+    @property
+    def own_ports(self) -> list[Port]:
+        return [port for port in self.ports if port.name not in self.box_ports]
+
     def shape(self) -> object:
         """All that decides its behaviour, without the names of its registers."""
         registers = [
             (r.q, r.initial, r.operands, r.loads_signal, r.memory and r.name) for r in self.registers
         ]
         interface = self.ports, self.inputs, self.driven, self.outputs, self.floating
-        return self.graph.pack(), interface, registers, self.four_state
+        return self.graph.pack(), interface, registers, self.four_state, sorted(self.box_kinds.items())

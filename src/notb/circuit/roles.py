@@ -48,6 +48,8 @@ def roles_of(design: Netlist) -> Roles:
     asynchronous = design.graph.support({r.load for r in design.registers if r.clock != FALSE})
     levels = {}
     for leaf, pin in pins.items():
+        if pin.port in design.box_ports:  # what a black box gives is free
+            continue
         named = named_like_reset(pin.port)
         if len(design.inputs[pin.port]) == 1 and pin not in clocks and (named or leaf in asynchronous):
             low, high = (len(forced(design, {leaf: level}, synchronous=named)) for level in (FALSE, TRUE))

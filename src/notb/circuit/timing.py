@@ -117,16 +117,18 @@ class _Builder:
         self._store(self.held[register.q], following)
 
     def _output(self, name: str, compared_now: int) -> Output:
-        output = Output([], [], [], compared_now)
+        into_box = name in self.environment.box_inputs
+        view = self.any_time if into_box else self.after_reset
+        output = Output([], [], [], self.legal if into_box else compared_now)
         for bit, floating in zip(self.design.outputs[name], self.design.floating[name], strict=True):
-            value, unknown = self.after_reset(bit)
-            z = self._surely(self.after_reset(floating), TRUE)
+            value, unknown = view(bit)
+            z = self._surely(view(floating), TRUE)
             no_value = z if self.environment.two_valued else unknown
             output.one.append(self.graph.and_(value, no_value ^ 1))
             output.unknown.append(self.graph.and_(unknown, z ^ 1))
             output.floating.append(z)
             known = output.unknown[-1] ^ 1
-            output.lasting.append(TRUE if known == TRUE else self.graph.and_(known, self._run_in))
+            output.lasting.append(TRUE if known == TRUE or into_box else self.graph.and_(known, self._run_in))
         return output
 
     @cached_property

@@ -123,7 +123,8 @@ def _run_table(run: Timeline, witness: Witness, names: tuple[str, str]) -> str:
         bold = "**" if witness.output in row.apart else ""
         inputs = [number(row.inputs[name]) for name in run.inputs]
         outputs = [
-            f"{bold}{number(value)}{bold}" if row.compared else "" for value in row.outputs[witness.output]
+            f"{bold}{number(value)}{bold}" if row.compared or bold else ""
+            for value in row.outputs[witness.output]
         ]
         rows.append([str(row.cycle), *inputs, *outputs])
     output_headings = [f"{inline_code(witness.output)} in {name}" for name in names]

@@ -206,14 +206,15 @@ def observe(analysis: Analysis, id: str, probe: Probe) -> str | None:
     configuration = analysis.reading_of(probe.parameters, probe.power_up)
     machine, environment = configuration.machine(id), configuration.environment(id)
     if probe.output is None:
-        return ", ".join(map(_declared, environment.ports))
+        return ", ".join(map(_declared, configuration.designs[id].own_ports))
     widths = {port.name: port.width for port in environment.ports if port.direction != "output"}
     fits = all({name: len(digits) for name, digits in step.inputs.items()} == widths for step in probe.steps)
     if not fits or probe.output not in machine.outputs:
         return None
     stimulus = stimulus_of(probe.steps, environment)
     steps = steps_of(stimulus)
-    if not steps[-1].compared or [step.inputs for step in steps] != [step.inputs for step in probe.steps]:
+    compared = steps[-1].compared or probe.output in environment.box_inputs
+    if not compared or [step.inputs for step in steps] != [step.inputs for step in probe.steps]:
         raise NotbError(f"a saved answer was given for another opening reset. {stale}")
     return shown(machine.outputs[probe.output], deque(run(machine, stimulus), maxlen=1).pop())
 

@@ -33,7 +33,9 @@ def regression_testbench(answers: Sequence[DesignerAnswer], assumed: Assumptions
     ]
     clocks = [name.partition("[")[0] for name in assumed.clocks]
     for n, answer in checks.items():
-        lines += _check(n, answer, Instance("dut", assumed.top), clocks)
+        names = [*answer.probe.steps[0].inputs, answer.probe.output or ""]
+        box_ports = {name: name for name in names if assumed.blackboxes and "." in name}
+        lines += _check(n, answer, Instance("dut", assumed.top, box_ports=box_ports), clocks)
     return "\n".join(lines) + "\n"
 
 

@@ -60,7 +60,7 @@ class Pool(NamedTuple):
         return analysis
 
     def _has_input(self, name: str) -> bool:
-        if isinstance(self.outcome, Comparison):
+        if isinstance(self.outcome, Comparison) or self.outcome.assumptions.blackboxes:
             return True
         return any(port.name == name for cluster in self.outcome.clusters for port in cluster.ports)
 

@@ -33,7 +33,7 @@ def _environments(
     """Designs with the same ports share one. Conditions that fit no design are the user's mistake."""
     interfaces = defaultdict(list)
     for id, design in designs.items():
-        interfaces[tuple(design.ports)].append(id)
+        interfaces[design.interface].append(id)
     environments: dict[str, Environment] = {}
     misfits: dict[str, Refusal] = {}
     for ids in interfaces.values():
@@ -45,6 +45,7 @@ def _environments(
             misfits |= dict.fromkeys(ids, refusal)
         else:
             environments |= dict.fromkeys(ids, found)
+            analysis.notes += found.conditions.notes if found.conditions else []
     if misfits and not environments and not any(isinstance(why, Unfinished) for why in misfits.values()):
         raise NotbError(next(iter(misfits.values())).reason, "options")
     return environments, misfits
@@ -55,7 +56,9 @@ def _exclude_undefined(analysis: Analysis, partition: Partition, ids: list[str])
     reading, findings = partition.reading, partition.undefined(ids, trusted=False)
     refusals, never_compared = {}, []
     for id, finding in findings.items():
-        if finding.certain:
+        if finding.certain and analysis.context.options.synthesis and not finding.never_compared:
+            _note(analysis, id, undefined_refusal(reading.designs[id], finding))
+        elif finding.certain:
             refusals[id] = undefined_refusal(reading.designs[id], finding)
             if finding.never_compared:
                 never_compared.append(refusals[id])
@@ -70,5 +73,7 @@ def _exclude_undefined(analysis: Analysis, partition: Partition, ids: list[str])
 
 
 def _note(analysis: Analysis, id: str, refusal: Refusal) -> None:
-    place = f"{refusal.file}:{refusal.line}" if refusal.file else f"line {refusal.line}"
-    analysis.design_notes[id].append(f"{refusal.reason} ({place})" if refusal.line else refusal.reason)
+    entry = next(entry for entry in analysis.entries if entry.id == id)
+    found = entry.exclusion(refusal)
+    place = f"line {found.line}" if found.file in (None, id) else f"{found.file}:{found.line}"
+    analysis.design_notes[id].append(f"{found.reason} ({place})" if found.line else found.reason)

@@ -112,5 +112,5 @@ class Analysis:
             defines=options.defines,
             synthesis=options.synthesis,
             blackboxes=options.blackboxes,
-            notes=[*self.notes, *self.clocking.notes, *about_designs],
+            notes=[*dict.fromkeys(self.notes), *self.clocking.notes, *about_designs],
         )

@@ -1,8 +1,8 @@
 """Fits the pool's clocks and resets, and the user's conditions, to the ports of some designs."""
 
-from collections import Counter
 from collections.abc import Sequence
 
+from notb.circuit.conditions import in_any_meaning
 from notb.circuit.environment import Environment
 from notb.circuit.netlist import Netlist
 from notb.errors import NotbError, Refusal, Unfinished
@@ -26,6 +26,7 @@ def environment_for(
         idle_clocks=[clock for clock in clocks if clock in clocking.idle_clocks],
         resets={name: level for name, level in clocking.resets.items() if widths.get(name) == 1},
         reset_cycles=context.options.reset_cycles,
+        box_inputs=sorted(designs[0].box_ports.keys() & designs[0].outputs.keys()),
         conditions=_conditions(context, designs),
         loads_follow=loads_follow,
     )
@@ -35,23 +36,34 @@ def _conditions(context: Context, designs: Sequence[Netlist]) -> Netlist | None:
     options = context.options
     if not options.assume and not options.compare:
         return None
-    compare = []
-    for setting in options.compare:
-        output, colon, expression = (part.strip() for part in setting.partition(":"))
-        if not (output and colon and expression):
-            raise NotbError(f"cannot read --compare {setting!r}. Write it like 'data:valid'.")
-        if output not in designs[0].outputs:
-            raise Refusal("unsupported", f"--compare names {output}, which is not an output")
-        compare.append((output, expression))
-    # Ranges and signs may differ where widths agree. The expressions follow the most common declaration.
-    declarations = {
-        port.name: Counter(sorted(design.declarations[port.name] for design in designs)).most_common(1)[0][0]
-        for port in designs[0].ports
-    }
-    job = Job(remote.elaborate.elaborate_conditions, declarations, options.assume, compare)
-    (found,) = front_end(context, [job], Netlist)
-    if isinstance(found, Unfinished):
-        raise found
-    if isinstance(found, Refusal):
-        raise Refusal("unsupported", f"--assume or --compare does not fit the ports: {found.reason}")
-    return found
+    compare = [_output_and_condition(text, designs[0]) for text in options.compare]
+    expressions = [*options.assume, *(expression for _, expression in compare)]
+    jobs = [
+        Job(remote.elaborate.elaborate_conditions, declarations, options.assume, compare)
+        for declarations in _declarations(designs, " ".join(expressions))
+    ]
+    outcomes = front_end(context, jobs, Netlist)
+    refusals = [outcome for outcome in outcomes if isinstance(outcome, Refusal)]
+    for refusal in refusals:
+        if isinstance(refusal, Unfinished):
+            raise refusal
+    if meanings := [outcome for outcome in outcomes if isinstance(outcome, Netlist)]:
+        return in_any_meaning(meanings)
+    raise Refusal("unsupported", f"--assume or --compare does not fit the ports: {refusals[0].reason}")
+
+
+def _output_and_condition(text: str, design: Netlist) -> tuple[str, str]:
+    output, colon, expression = (part.strip() for part in text.partition(":"))
+    if not (output and colon and expression):
+        raise NotbError(f"cannot read --compare {text!r}. Write it like 'data:valid'.", "options")
+    if output not in design.outputs or output in design.box_ports:
+        raise Refusal("unsupported", f"--compare names {output}, which is not an output")
+    return output, expression
+
+
+def _declarations(designs: Sequence[Netlist], expressions: str) -> list[dict[str, str]]:
+    """Each way in which some design declares the ports that the expressions may name."""
+    plain = {port.name: f"logic [{port.width - 1}:0]" for port in designs[0].ports}
+    named = [name for name in plain if name in expressions]
+    ways = {tuple(design.declarations[name] for name in named) for design in designs}
+    return [plain | dict(zip(named, way, strict=True)) for way in sorted(ways)]

@@ -28,7 +28,7 @@ class Partition:
         """Runs together those that have the same ports. Their machines must have been built."""
         reading, interfaces = self.reading, defaultdict(list)
         for id in ids:
-            interfaces[tuple(reading.designs[id].ports)].append(id)
+            interfaces[reading.designs[id].interface].append(id)
         for peers in interfaces.values():
             machines = {reading.key(id): reading.machine(id) for id in peers}
             group = Group(self._context, reading.environment(peers[0]), machines)
@@ -79,7 +79,9 @@ class Partition:
     def _may_rest_on_x(self, ids: list[str]) -> bool:
         if len(set(map(self.reading.shape, ids))) == 1:
             return False
-        if any(self.reading.designs[id].four_state != FALSE for id in ids):
+        # No output shows the X that a two-state variable hides, or that a box takes in during the reset.
+        designs = [self.reading.designs[id] for id in ids]
+        if any(design.four_state != FALSE or design.boxes for design in designs):
             return True
         if self.unknown_outputs(ids[0], search=False).seen:
             return True
@@ -112,11 +114,16 @@ class Partition:
         return split is not None and split is self._without_x.get(b) and split.apart(a, b)
 
     def difference(self, a: str, b: str) -> Difference | None:
-        """Other ports, or a run with X that tells the candidates apart."""
+        """Other ports or black boxes, or a run with X that tells the candidates apart."""
         if self._groups[a] is self._groups[b]:
             return _witnessed(self.reading, self._groups[a], a, b)
-        ports = _port_differences(self.reading.designs[a].ports, self.reading.designs[b].ports)
-        summary = f"the ports differ{with_parameters(self.reading.params)}"
+        left, right = self.reading.designs[a], self.reading.designs[b]
+        what, ports = "ports", _contrast(_described(left.own_ports), _described(right.own_ports))
+        if not ports:
+            what = "black boxes"
+            ports = _contrast(left.box_kinds, right.box_kinds)
+            ports = ports or _contrast(_described(left.ports), _described(right.ports))
+        summary = f"the {what} differ{with_parameters(self.reading.params)}"
         return Difference(between=(a, b), summary=summary, ports=ports)
 
     def difference_without_x(self, a: str, b: str) -> Difference | None:
@@ -133,9 +140,10 @@ def _witnessed(reading: Configuration, group: Group, a: str, b: str) -> Differen
     return Difference(between=(a, b), summary=summary_of(witness, group.environment), witness=witness)
 
 
-def _port_differences(left: list[Port], right: list[Port]) -> list[str]:
-    def described(ports: list[Port], name: str) -> str:
-        return next((f"{port.width}-bit {port.direction}" for port in ports if port.name == name), "absent")
+def _described(ports: list[Port]) -> dict[str, str]:
+    return {port.name: f"{port.width}-bit {port.direction}" for port in ports}
 
-    names = sorted({port.name for port in set(left) ^ set(right)})
-    return [f"{name}: {described(left, name)} against {described(right, name)}" for name in names]
+
+def _contrast(left: dict[str, str], right: dict[str, str]) -> list[str]:
+    names = sorted({name for name, _ in left.items() ^ right.items()})
+    return [f"{name}: {left.get(name, 'absent')} against {right.get(name, 'absent')}" for name in names]

@@ -18,6 +18,7 @@ from notb.triage.context import Context
 from notb.triage.decision import apply_rule, rank
 from notb.triage.elaboration import elaborate_all
 from notb.triage.entries import Entry, fingerprint
+from notb.triage.pairing import pair_boxes
 from notb.triage.partition import Partition
 from notb.triage.rules import cautions, rule_name, rule_of, vote_share
 from notb.triage.set_up import check_set_up
@@ -64,6 +65,9 @@ def elaborate(analysis: Analysis, own_tops: bool) -> list[Elaborated]:
     for values in product(*options.params.values()):
         params = dict(zip(options.params, values, strict=True))
         found = elaborate_all(context, analysis.entries, tops.by_id, params)
+        analysis.refuse({id: why for id, why in found.items() if isinstance(why, Refusal)}, params)
+        designs = {id: design for id, design in found.items() if isinstance(design, Netlist)}
+        found = pair_boxes(analysis, designs)
         analysis.refuse({id: why for id, why in found.items() if isinstance(why, Refusal)}, params)
         outcomes.append((params, found))
     _check_parameters(analysis)
@@ -122,7 +126,7 @@ def prove(analysis: Analysis) -> list[Cluster]:
 
 def _describe(analysis: Analysis, cluster: Cluster, dominant: Cluster) -> None:
     first = cluster.members[0]
-    cluster.ports = analysis.configurations[0].designs[first].ports
+    cluster.ports = analysis.configurations[0].designs[first].own_ports
     unknown = [each.unknown_outputs(first, search=cluster is dominant) for each in analysis.partitions]
     seen = {name for each in unknown for name in each.seen}
     cluster.unknown_outputs = sorted(seen)

@@ -48,7 +48,8 @@ def _instance(
     for index, (name, data) in enumerate(outcome.data.items()):
         ours = f"{stem}_{label}{index}.mem"
         files[ours], text = data, text.replace(f'"{name}"', f'"{ours}"')
-    return Instance(label, tops[0], text, outcome.renamed)
+    box_ports = analysis.reading_of(params).designs[id].box_ports
+    return Instance(label, tops[0], text, outcome.renamed, box_ports)
 
 
 def save_witnesses(folder: Path, analysis: Analysis, rivals: list[Rival]) -> None:

@@ -74,7 +74,8 @@ def traced(machines: Sequence[Machine], stimulus: Stimulus, ports: list[str]) ->
         for name in (name for name in order if name in machines[0].outputs):
             seen = [(machine.outputs[name], each) for machine, each in zip(machines, values, strict=True)]
             # A machine takes short cuts through the opening reset, so it cannot say what shows then.
-            step.outputs[name] = [shown(*each) if step.compared else "x" * len(each[0].one) for each in seen]
+            exact = step.compared or name in environment.box_inputs
+            step.outputs[name] = [shown(*each) if exact else "x" * len(each[0].one) for each in seen]
             if any(output_view(*each) != output_view(*seen[0]) for each in seen[1:]):
                 step.apart.append(name)
     return steps

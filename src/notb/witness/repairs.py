@@ -13,7 +13,7 @@ from notb.circuit.copier import Copier
 from notb.circuit.environment import Environment
 from notb.circuit.graph import FALSE, TRUE
 from notb.circuit.netlist import Netlist, Register
-from notb.circuit.roles import forced
+from notb.circuit.roles import Forced, forced, reset_levels
 from notb.text import listed
 from notb.witness.minimise import Side
 from notb.witness.values import number
@@ -143,9 +143,9 @@ def _digits(bits: Iterable[int | None]) -> str:
     return "".join("x" if bit is None else str(bit) for bit in bits)
 
 
-def _under_reset(design: Netlist, environment: Environment) -> dict[int, tuple[int, bool]]:
+def _under_reset(design: Netlist, environment: Environment) -> dict[int, Forced]:
     """For each register that a reset sets: the value, and whether that waits for a clock edge."""
-    return forced(design, {design.inputs[name][0]: level for name, level in environment.resets.items()})
+    return forced(design, reset_levels(design, environment.resets))
 
 
 def _reset_value(own: Side, rival: Side, environment: Environment) -> Iterator[Repair]:

@@ -1,7 +1,7 @@
 """Runs as testbenches in plain Verilog."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from notb.results import Step, Witness
@@ -18,11 +18,20 @@ class Instance(NamedTuple):
     text: str = ""
     renamed: frozenset[str] = frozenset()
     """The names that end in an underscore and the label."""
+    box_ports: Mapping[str, str] = {}
+    """The path of each signal that is a black box's port, and not the design's."""
 
     def spelling(self, name: str) -> str:
         if name in self.renamed:
             name = f"{name}_{self.label}"
         return f"\\{name} " if f"\\{name} " in self.text else identifier(name)
+
+    def inner(self, port: str) -> str:
+        """The hierarchical name of one of the `box_ports`."""
+        parts = [part.partition("[") for part in self.box_ports[port].split(".")]
+        return ".".join(
+            [self.label, *(self.spelling(name) + bracket + index for name, bracket, index in parts)]
+        )
 
     def wire(self, port: str) -> str:
         return identifier(f"{self.label}_{port}")
@@ -60,8 +69,14 @@ def wiring(
         nets = {name: _register(name) for name in first.inputs} | {name: each.wire(name) for name in outputs}
         settings = ", ".join(f".{each.spelling(name)}({value})" for name, value in parameters.items())
         yield f"  {each.spelling(each.top)} {f'#({settings}) ' if settings else ''}{each.label} ("
-        yield ",\n".join(f"    .{each.spelling(name)}({net})" for name, net in nets.items())
+        own = {name: net for name, net in nets.items() if name not in each.box_ports}
+        yield ",\n".join(f"    .{each.spelling(name)}({net})" for name, net in own.items())
         yield "  );"
+        for name in each.box_ports:
+            if name in first.inputs:
+                yield f"  initial force {each.inner(name)} = {nets[name]};"
+            elif name in nets:
+                yield f"  assign {nets[name]} = {each.inner(name)};"
 
 
 def stimulus(steps: Sequence[Step], clocks: Sequence[str]) -> Iterator[str]:

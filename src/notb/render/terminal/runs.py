@@ -27,7 +27,8 @@ def show_difference(console: Console, difference: Difference, names: tuple[str, 
 
     def cells(step: Step) -> list[Text]:
         style = "bold red" if output in step.apart else ""
-        return [plain(number(digits) if step.compared else "-", style) for digits in step.outputs[output]]
+        shows = step.compared or output in step.apart
+        return [plain(number(digits) if shows else "-", style) for digits in step.outputs[output]]
 
     run = timeline(witness.steps, witness.regular_clock, _MOST_ROWS)
     show_run(console, run, [f"{output} in {name}" for name in names], cells)
