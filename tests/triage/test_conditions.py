@@ -107,3 +107,19 @@ def test_tasks_add_their_conditions_to_those_of_the_command(notb, jsonl, tmp_pat
     assert (plain["decision"], plain["assumptions"]["assume"]) == ("defer", ["in != 0"])
     assert (open_["decision"], open_["assumptions"]["compare"]) == ("accept", ["data:valid"])
     assert run.exit_code == 2 and "a proof would mean nothing" in never["error"]
+
+
+def test_no_declaration_of_a_port_narrows_an_assumption(clusters):
+    signed, plain = (
+        f"module m(input {sign} [3:0] a, output [5:0] y); assign y = a; endmodule" for sign in ("signed", "")
+    )
+    assert clusters([signed, plain, plain], assume=["a < 4"]) == [["1", "2"], ["0"]]
+    assert clusters([signed, plain, plain], assume=["a >= 0 && a < 4"]) == [["0", "1", "2"]]
+
+
+def test_a_declaration_that_a_condition_does_not_fit_is_left_out(clusters):
+    codes = [
+        "module m(input [3:0] a, output y); assign y = ^a; endmodule",
+        "module m(input [4:1] a, output y); assign y = ^a[4:2]; endmodule",
+    ]
+    assert clusters(codes, assume=["!a[0]"]) == [["0", "1"]]

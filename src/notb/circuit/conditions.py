@@ -8,7 +8,9 @@ from notb.circuit.copier import Copier
 from notb.circuit.graph import FALSE, Graph
 from notb.circuit.netlist import Netlist
 
-_AMBIGUOUS = "the designs declare a port differently, so a condition holds if it does as any of them declares it"
+_AMBIGUOUS = (
+    "the designs declare a port differently, so a condition holds if it does as any of them declares it"
+)
 
 
 def in_any_meaning(meanings: Sequence[Netlist]) -> Netlist:
@@ -32,7 +34,13 @@ def in_any_meaning(meanings: Sequence[Netlist]) -> Netlist:
         holds = {name: graph.or_(before, copy(each.outputs[name][0])) for name, before in holds.items()}
     outputs = {name: [literal] for name, literal in holds.items()}
     return structs.replace(
-        first, graph=graph, inputs=inputs, outputs=outputs, four_state=four_state, design=None, notes=[_AMBIGUOUS]
+        first,
+        graph=graph,
+        inputs=inputs,
+        outputs=outputs,
+        four_state=four_state,
+        design=None,
+        notes=[_AMBIGUOUS],
     )
 
 
