@@ -62,9 +62,9 @@ class Trial:
 
     def __init__(self, analysis: Analysis, ids: Sequence[str], text: str, cycles: int, seen: Seen) -> None:
         """`seen` keeps what was shown, and by what, for later trials under the same inputs."""
-        self._configuration, self._top, self._seen = analysis.configurations[0], analysis.top or "", seen
-        machine, environment = self._configuration.machine(ids[0]), self._configuration.environment(ids[0])
-        designs = [self._configuration.designs[id] for id in ids]
+        self._reading, self._top, self._seen = analysis.readings[0], analysis.top or "", seen
+        machine, environment = self._reading.machine(ids[0]), self._reading.environment(ids[0])
+        designs = [self._reading.designs[id] for id in ids]
         # Our simulator is slow but runs in parallel, so a large circuit gets more runs, and shorter ones.
         runs = min(64, max(4, machine.circuit.graph.size * cycles // 500_000)) if designs[0].registers else 1
         gates = gating_inputs(designs, environment)
@@ -105,7 +105,7 @@ class Trial:
         raise SimulatorError("; ".join(str(error).partition("\n")[0] for error in errors))
 
     def _ours(self, id: str) -> Trace:
-        machine = self._configuration.machine(id)
+        machine = self._reading.machine(id)
         if (key := digest(self._key, machine)) not in self._seen:
             self._seen[key] = "notb", predicted(machine, self._waves)
         return self._seen[key][1]

@@ -42,7 +42,7 @@ def audit(
     (text,) = (bare(candidate.code) for candidate in pool if candidate.id == clusters[0][0])
     original = Candidate(id="original", family="original", code=text)
     alone = session.analyse(entries_of([original], options), options)
-    if alone.refused or alone.configurations[0].machine("original").circuit.graph.size > MAX_GATES:
+    if alone.refused or alone.readings[0].machine("original").circuit.graph.size > MAX_GATES:
         return
     seen: Seen = {}
     if Trial(alone, ["original"], text, CYCLES, seen).run(text, "original")[0].simulator != "icarus":

@@ -40,7 +40,7 @@ class Witness(Struct, kw_only=True):
     cycle: int
     values: tuple[str, str]
     parameters: dict[str, str] = {}
-    """The configuration, when parameters were set."""
+    """The values under which it holds, when parameters were set."""
     hardware_only: bool = False
     """It rests on an asynchronous load that follows a signal, which no simulator does."""
     power_up: PowerUp = None

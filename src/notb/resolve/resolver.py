@@ -26,8 +26,8 @@ from notb.results import Port, Result
 from notb.runtime.jobs import Failure, Job
 from notb.store.layout import ANSWERS
 from notb.triage.analysis import Analysis
-from notb.triage.configuration import Configuration
 from notb.triage.context import Context
+from notb.triage.reading import Reading
 from notb.triage.stages import analyse
 from notb.witness.values import number
 
@@ -59,8 +59,8 @@ class Resolver:
         if len(self.fitting) < 2:
             return None
         if not any(answer.probe.output is None and not answer.values for answer in self.answers):
-            for configuration in self._analysis.configurations:
-                if question := self._question(Probe(parameters=configuration.params)):
+            for reading in self._analysis.readings:
+                if question := self._question(Probe(parameters=reading.params)):
                     return question
         peers, shrugs = self._peers(self.fitting[0]), [each for each in self.answers if not each.values]
         analysis = self._under([each.suggestion for each in shrugs if each.suggestion], peers)
@@ -70,31 +70,28 @@ class Resolver:
             for each in shrugs
             if not (analysis and each.suggestion) or counts[each.probe.output] >= _SHRUGS_PER_OUTPUT
         }
-        with_x = (analysis or self._analysis).configurations if len(peers) > 1 else []
-        for configuration in [*with_x, *(each.two_valued for each in with_x)]:
-            if (probe := self._probe(configuration, peers, muted)) and (question := self._question(probe)):
+        with_x = (analysis or self._analysis).readings if len(peers) > 1 else []
+        for reading in [*with_x, *(each.two_valued for each in with_x)]:
+            if (probe := self._probe(reading, peers, muted)) and (question := self._question(probe)):
                 return question
         return None
 
     def _peers(self, number: int) -> list[int]:
         """The fitting clusters that have the same ports."""
         ports = {
-            n: [each.designs[self._ids[n]].ports for each in self._analysis.configurations]
-            for n in self.fitting
+            n: [each.designs[self._ids[n]].ports for each in self._analysis.readings] for n in self.fitting
         }
         return [n for n in self.fitting if ports[n] == ports[number]]
 
-    def _probe(
-        self, configuration: Configuration, numbers: list[int], muted: set[str | None]
-    ) -> Probe | None:
+    def _probe(self, reading: Reading, numbers: list[int], muted: set[str | None]) -> Probe | None:
         ids, clusters = [self._ids[n] for n in numbers], [self._result.clusters[n - 1] for n in numbers]
-        environment, design = configuration.environment(ids[0]), configuration.designs[ids[0]]
+        environment, design = reading.environment(ids[0]), reading.designs[ids[0]]
         if environment.loads_follow:
             return None  # no testbench could check the answer
         witnesses = [c.difference.witness for c in clusters if c.difference and c.difference.witness]
-        hints = [stimulus_of(w.steps, environment) for w in witnesses if w.parameters == configuration.params]
+        hints = [stimulus_of(w.steps, environment) for w in witnesses if w.parameters == reading.params]
         outputs = [name for name in design.declarations if name in design.outputs and name not in muted]
-        machines, weights = [*map(configuration.machine, ids)], [len(each.members) for each in clusters]
+        machines, weights = [*map(reading.machine, ids)], [len(each.members) for each in clusters]
         seconds = self._analysis.context.options.proof_timeout
         probe = self._work(Job(best_probe, machines, weights, environment, outputs, hints, seconds))
         if not isinstance(probe, Probe):
@@ -102,7 +99,7 @@ class Resolver:
         order = [*(pin.port for pin in environment.clocks), *environment.resets, *design.declarations]
         for step in probe.steps:
             step.inputs = {name: step.inputs[name] for name in order if name in step.inputs}
-        return structs.replace(probe, parameters=configuration.params, power_up=environment.power_up)
+        return structs.replace(probe, parameters=reading.params, power_up=environment.power_up)
 
     def _work(self, job: Job[T]) -> T | Refusal | Failure:
         context = self._analysis.context
@@ -154,27 +151,27 @@ class Resolver:
         if probe.output is None:
             return None
         ids = [self._ids[n] for n in numbers]
-        configuration = self._analysis.reading_of(probe.parameters, probe.power_up)
-        machines, environment = [*map(configuration.machine, ids)], configuration.environment(ids[0])
+        reading = self._analysis.reading_of(probe.parameters, probe.power_up)
+        machines, environment = [*map(reading.machine, ids)], reading.environment(ids[0])
         found = self._work(Job(suggestions, machines, environment, probe))
         unproven: Suggestion | None = None
         ranked: list[Suggestion] = found if isinstance(found, list) else []
         for suggestion in ranked[:_SUGGESTIONS_TRIED]:
             if analysis := self._under([suggestion], numbers):
                 readings = {
-                    *analysis.configurations,
-                    *(each.at(probe.power_up) for each in analysis.configurations),
+                    *analysis.readings,
+                    *(each.at(probe.power_up) for each in analysis.readings),
                 }
                 if all(self._agree(each, ids, probe.output) for each in readings):
                     return structs.replace(suggestion, proven=True)
                 unproven = unproven or suggestion
         return unproven
 
-    def _agree(self, configuration: Configuration, ids: list[str], output: str) -> bool:
-        first, *others = map(configuration.machine, ids)
+    def _agree(self, reading: Reading, ids: list[str], output: str) -> bool:
+        first, *others = map(reading.machine, ids)
         seconds = self._analysis.context.options.proof_timeout / 2
         for other in others:
-            question = Relation(configuration.environment(ids[0]), [output]).miter(first, other)
+            question = Relation(reading.environment(ids[0]), [output]).miter(first, other)
             proof = self._work(Job(settle, question, seconds))
             if not isinstance(proof, Proven):
                 return False
@@ -201,12 +198,12 @@ class Resolver:
 def observe(analysis: Analysis, id: str, probe: Probe) -> str | None:
     """What a design says to a question. None if it lacks the ports."""
     stale = "Triage with the settings of that time, or remove the answer from " + ANSWERS
-    if all(each.params != probe.parameters for each in analysis.configurations):
+    if all(each.params != probe.parameters for each in analysis.readings):
         raise NotbError(f"a saved answer was given for other --param values. {stale}")
-    configuration = analysis.reading_of(probe.parameters, probe.power_up)
-    machine, environment = configuration.machine(id), configuration.environment(id)
+    reading = analysis.reading_of(probe.parameters, probe.power_up)
+    machine, environment = reading.machine(id), reading.environment(id)
     if probe.output is None:
-        return ", ".join(map(_declared, configuration.designs[id].own_ports))
+        return ", ".join(map(_declared, reading.designs[id].own_ports))
     widths = {port.name: port.width for port in environment.ports if port.direction != "output"}
     fits = all({name: len(digits) for name, digits in step.inputs.items()} == widths for step in probe.steps)
     if not fits or probe.output not in machine.outputs:

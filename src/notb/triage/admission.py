@@ -6,9 +6,9 @@ from notb.circuit.environment import Environment
 from notb.circuit.netlist import Netlist
 from notb.errors import NotbError, Refusal, Unfinished
 from notb.triage.analysis import Analysis
-from notb.triage.configuration import Configuration
 from notb.triage.environments import environment_for
 from notb.triage.partition import Partition
+from notb.triage.reading import Reading
 from notb.triage.unknowns import undefined_refusal
 
 
@@ -17,7 +17,7 @@ def admit(
 ) -> Partition:
     """The candidates in one reading. Those that cannot take part in it are refused."""
     environments, misfits = _environments(analysis, designs, loads_follow)
-    reading = Configuration(analysis.context, params, designs, environments)
+    reading = Reading(analysis.context, params, designs, environments)
     unbuilt = reading.build(environments)
     analysis.refuse(misfits | unbuilt, params)
     ids = [id for id in designs if id in environments and id not in unbuilt]

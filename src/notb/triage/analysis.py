@@ -9,10 +9,10 @@ from itertools import combinations
 from notb.errors import Refusal, Unfinished
 from notb.results import Assumptions, Cluster, Difference, Exclusion, PowerUp
 from notb.triage.clocking import Clocking
-from notb.triage.configuration import Configuration
 from notb.triage.context import Context
 from notb.triage.entries import Entry
 from notb.triage.partition import Partition
+from notb.triage.reading import Reading
 
 _LOADS = "compared both as hardware and as simulated, which differ on the asynchronous load of a signal"
 
@@ -44,14 +44,14 @@ class Analysis:
         return sorted(id for id, why in self.refused.items() if isinstance(why, Unfinished))
 
     @property
-    def configurations(self) -> list[Configuration]:
+    def readings(self) -> list[Reading]:
         return [partition.reading for partition in self.partitions]
 
     def reading_of(
         self, parameters: dict[str, str], power_up: PowerUp = None, hardware_only: bool = False
-    ) -> Configuration:
+    ) -> Reading:
         """The one that a witness or a question is about."""
-        simulated, *hardware = [each for each in self.configurations if each.params == parameters]
+        simulated, *hardware = [each for each in self.readings if each.params == parameters]
         return (hardware[-1] if hardware_only and hardware else simulated).at(power_up)
 
     def refuse(self, refusals: Mapping[str, Refusal], params: dict[str, str]) -> None:
@@ -88,7 +88,7 @@ class Analysis:
         return None
 
     def assumptions(self) -> Assumptions:
-        options, designs = self.context.options, self.configurations[0].designs
+        options, designs = self.context.options, self.readings[0].designs
         defaults: dict[str, dict[str, list[str]]] = {}
         noted = defaultdict(list)
         for id in self.admitted:

@@ -8,9 +8,9 @@ from notb.circuit.witness import summary_of, witness_of
 from notb.prove.unknowns import Finding, UnknownOutputs, all_goals
 from notb.results import Difference, Port
 from notb.text import with_parameters
-from notb.triage.configuration import Configuration
 from notb.triage.context import Context
 from notb.triage.group import Group
+from notb.triage.reading import Reading
 from notb.triage.two_valued import TwoValuedSplit, split_without_x
 from notb.triage.unknowns import find_undefined, searched_unknowns, simulated_unknowns, undefined_goals
 
@@ -18,7 +18,7 @@ from notb.triage.unknowns import find_undefined, searched_unknowns, simulated_un
 class Partition:
     """Its steps are `simulate`, `undefined`, `prove` and `prove_without_x`, in that order."""
 
-    def __init__(self, context: Context, reading: Configuration) -> None:
+    def __init__(self, context: Context, reading: Reading) -> None:
         self._context, self.reading = context, reading
         self._groups: dict[str, Group] = {}
         self._without_x: dict[str, TwoValuedSplit] = {}
@@ -132,7 +132,7 @@ class Partition:
         return _witnessed(self.reading.two_valued, self._without_x[a].zeros, a, b)
 
 
-def _witnessed(reading: Configuration, group: Group, a: str, b: str) -> Difference | None:
+def _witnessed(reading: Reading, group: Group, a: str, b: str) -> Difference | None:
     if (run := group.difference(reading.key(a), reading.key(b))) is None:
         return None
     witness = witness_of(reading.machine(a), reading.machine(b), run)

@@ -126,7 +126,7 @@ def prove(analysis: Analysis) -> list[Cluster]:
 
 def _describe(analysis: Analysis, cluster: Cluster, dominant: Cluster) -> None:
     first = cluster.members[0]
-    cluster.ports = analysis.configurations[0].designs[first].own_ports
+    cluster.ports = analysis.readings[0].designs[first].own_ports
     unknown = [each.unknown_outputs(first, search=cluster is dominant) for each in analysis.partitions]
     seen = {name for each in unknown for name in each.seen}
     cluster.unknown_outputs = sorted(seen)

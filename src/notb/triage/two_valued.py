@@ -17,9 +17,9 @@ from notb.circuit.stimulus import Stimulus
 from notb.circuit.timing import build_machine
 from notb.runtime.cache import digest
 from notb.runtime.jobs import Job
-from notb.triage.configuration import Configuration
 from notb.triage.context import Context
 from notb.triage.group import Group
+from notb.triage.reading import Reading
 
 Part = tuple[str, ...]
 """The ids of some candidates, in order."""
@@ -47,7 +47,7 @@ class TwoValuedSplit:
         return a in self.keys and b in self.keys and self.zeros.clustering.apart(self.keys[a], self.keys[b])
 
 
-def split_without_x(context: Context, reading: Configuration, families: Mapping[str, str]) -> TwoValuedSplit:
+def split_without_x(context: Context, reading: Reading, families: Mapping[str, str]) -> TwoValuedSplit:
     """Clusters these candidates, which have the same ports, in a two-valued reading."""
     ids = sorted(families)
     unbuilt = reading.build(ids)
@@ -109,7 +109,7 @@ class _Starts:
         return found
 
 
-def _build_starts(context: Context, reading: Configuration, split: TwoValuedSplit) -> _Starts | None:
+def _build_starts(context: Context, reading: Reading, split: TwoValuedSplit) -> _Starts | None:
     """None if a worker failed."""
     gates = max(machine.circuit.graph.size for machine in split.zeros.machines.values())
     run, seconds = common_run(split.zeros.environment, gates), context.options.elaboration_timeout
@@ -127,7 +127,7 @@ def _build_starts(context: Context, reading: Configuration, split: TwoValuedSpli
 
 
 def _try_other_power_ups(
-    context: Context, reading: Configuration, families: Mapping[str, str], split: TwoValuedSplit
+    context: Context, reading: Reading, families: Mapping[str, str], split: TwoValuedSplit
 ) -> None:
     if (starts := _build_starts(context, reading, split)) is None:
         split.possible = [set(families)]

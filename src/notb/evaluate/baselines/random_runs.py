@@ -78,12 +78,12 @@ def _behaviours(
 ) -> Iterator[tuple[int, dict[str, tuple[tuple[int, int], ...]]]]:
     """After each length, a label for each candidate that is equal for those not told apart."""
     groups = []
-    for configuration in analysis.configurations:
+    for reading in analysis.readings:
         interfaces: dict[str, dict[str, Machine]] = {}
         for id in analysis.admitted:
-            interfaces.setdefault(digest(configuration.designs[id].ports), {})[id] = configuration.machine(id)
+            interfaces.setdefault(digest(reading.designs[id].ports), {})[id] = reading.machine(id)
         for machines in interfaces.values():
-            environment = configuration.environment(next(iter(machines)))
+            environment = reading.environment(next(iter(machines)))
             groups.append(_Lockstep(machines, environment, runs, max(lengths)))
     for cycles in sorted(lengths):
         labels = [(number, group.labels_after(cycles)) for number, group in enumerate(groups)]

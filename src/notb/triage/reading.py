@@ -16,7 +16,7 @@ from notb.runtime.jobs import Job
 from notb.triage.context import Context
 
 
-class Configuration:
+class Reading:
     """One choice of parameter values, and of what an asynchronous load does. Candidates go by their ids.
 
     Candidates join only if they are equivalent in every such reading.
@@ -34,12 +34,12 @@ class Configuration:
         self._built: dict[str, tuple[str, Machine]] = {}
 
     @cached_property
-    def two_valued(self) -> "Configuration":
+    def two_valued(self) -> "Reading":
         """The same designs with no X, from a power-up of all zeros."""
         environments = {id: structs.replace(each, two_valued=True) for id, each in self._environments.items()}
-        return Configuration(self._context, self.params, self.designs, environments)
+        return Reading(self._context, self.params, self.designs, environments)
 
-    def at(self, power_up: PowerUp) -> "Configuration":
+    def at(self, power_up: PowerUp) -> "Reading":
         return self.two_valued if power_up else self
 
     def environment(self, id: str) -> Environment:
