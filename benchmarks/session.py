@@ -82,7 +82,13 @@ def main(folder, every, per_task, method):
     for method in METHODS:
         seconds, verdicts = json.loads(watched([sys.executable, *sys.argv, "--method", method])[0])
         batch_seconds = batch_seconds or seconds
-        cells = [method, len(verdicts), Counter(verdicts)[True], f"{seconds:.1f}", f"{seconds / batch_seconds:.2f}"]
+        cells = [
+            method,
+            len(verdicts),
+            Counter(verdicts)[True],
+            f"{seconds:.1f}",
+            f"{seconds / batch_seconds:.2f}",
+        ]
         print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 

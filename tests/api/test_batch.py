@@ -2,6 +2,7 @@ import contextlib
 import json
 import resource
 import signal
+import time
 
 import psutil
 import pytest
@@ -109,3 +110,36 @@ def test_two_commands_do_not_share_an_output_folder(jsonl, tmp_path):
         process = start("batch", jsonl("s.jsonl", EASY), "--out", tmp_path / "out")
         assert "another notb command is writing to" in process.communicate()[1]
     assert process.returncode == 2
+
+
+def test_an_open_defer_is_redone_and_a_settled_one_is_not(notb, jsonl, tmp_path):
+    samples = jsonl("s.jsonl", rows("split", {"a/1": counter(), "b/1": counter(3)}) + HARD)
+    arguments = ("batch", samples, "--out", tmp_path / "out", "-j", 1, "--min-families", 2)
+    first, again = (notb(*arguments, "--proof-timeout", 0.2) for _ in range(2))
+    assert "Open, and tried again by a rerun: task hard." in first.stderr
+    assert "Resuming: 1 of 2 tasks already have a result.\n[2/2] hard: defer" in again.stderr
+
+
+def test_a_suspension_longer_than_the_limits_changes_no_result(jsonl, tmp_path):
+    out, samples = (
+        tmp_path / "out",
+        [row for step in range(1, 9) for row in rows(f"t{step}", {"a/1": counter(step)})],
+    )
+    process = start("batch", jsonl("s.jsonl", samples), "--out", out, "-j", 1, "--elaboration-timeout", 1)
+    wait_for(lambda: (out / "results.jsonl").exists() and (out / "results.jsonl").read_text())
+    family = [process, *process.children(recursive=True)]
+    for signal_number, pause in [(signal.SIGSTOP, 3), (signal.SIGCONT, 0)]:
+        for each in family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                each.send_signal(signal_number)
+        time.sleep(pause)
+    process.communicate()
+    assert [(row["model_count"], row["excluded"]) for row in results(out)] == [(1, [])] * 8
+
+
+def test_warnings_are_shown_once_each_and_again_on_a_rerun(notb, jsonl, tmp_path):
+    arguments = ("batch", jsonl("s.jsonl", EASY), "--tasks", jsonl("t.jsonl", [{"task": "other"}]), "-j", 1)
+    first, again = (notb(*arguments, "--out", tmp_path / "out", "--json") for _ in range(2))
+    for run in (first, again):
+        assert "Warning: tasks agree and split: t.jsonl has no row for this task\n" in run.stderr
+        assert json.loads(run.stdout)["warnings"]["t.jsonl has no row for this task"] == ["agree", "split"]

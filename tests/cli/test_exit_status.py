@@ -4,6 +4,7 @@ import json
 
 import pytest
 from designs import EXPANDED, SQUARE, counter, write_pool
+from processes import start
 
 
 def test_undecided_proofs_join_nothing_and_exit_with_3(notb, tmp_path):
@@ -22,3 +23,11 @@ def test_equiv_exit_status(notb, tmp_path, a, b, status):
     write_pool(tmp_path, {"a.sv": a, "b.sv": b})
     limit = 0.3 if status == 3 else 10
     assert notb("equiv", tmp_path / "a.sv", tmp_path / "b.sv", "--proof-timeout", limit).exit_code == status
+
+
+@pytest.mark.parametrize(("flags", "status"), [([], 0), (["--json"], 0), (["--top", "absent"], 2)])
+def test_a_reader_that_leaves_early_does_not_change_the_status(tmp_path, flags, status):
+    process = start("triage", write_pool(tmp_path, {"a/1.v": counter()}), "--min-families", 1, *flags)
+    process.stdout.close()
+    process.stderr.close()
+    assert process.wait() == status

@@ -5,6 +5,7 @@ from designs import AGREEING, counter, members, pool
 
 import notb
 from notb import Options
+from notb.runtime.cache import Cache
 
 TEXTS = AGREEING | {"delta/1.sv": counter(3)}
 
@@ -43,3 +44,15 @@ def test_a_damaged_cache_is_a_miss(triage, tmp_path, damage):
 def test_a_cache_that_cannot_be_written_does_no_harm(triage, tmp_path):
     (tmp_path / "kept").touch()
     assert triage(TEXTS).model_count == 3
+
+
+def test_a_full_cache_drops_what_was_used_longest_ago_and_nobody_else_s_files(tmp_path):
+    cache, value = Cache(tmp_path, megabytes=1), b"x" * 30_000
+    cache.put("favourite", value)
+    mine = next(tmp_path.glob("*/*")) / "notes.txt"
+    mine.write_text("mine")
+    for key in range(100):
+        cache.put(key, value)
+        assert cache.get("favourite", bytes) == value
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) < 1 << 20
+    assert (cache.get(0, bytes), cache.get(99, bytes), mine.read_text()) == (None, value, "mine")

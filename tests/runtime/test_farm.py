@@ -29,7 +29,7 @@ def farm(tmp_path):
         address = json.loads(card.read_text())["address"]
         for name in ("one", "two"):
             launch(name, "dask_worker", address, "--nthreads", "1", "--no-nanny")
-        yield address, processes[1:]
+        yield address, *processes
     finally:
         for process in filter(alive, processes):
             process.kill()
@@ -44,7 +44,7 @@ def outcomes(path):
 
 
 def test_results_equal_the_local_ones_although_a_worker_is_killed(farm, jsonl, tmp_path):
-    address, workers = farm
+    address, _, *workers = farm
     (tmp_path / "headers").mkdir()
     (tmp_path / "headers" / "step.svh").write_text("`define STEP 1\n")
     included = {"delta/1": '`include "step.svh"\n' + counter("`STEP")}
@@ -62,6 +62,19 @@ def test_results_equal_the_local_ones_although_a_worker_is_killed(farm, jsonl, t
     assert outcomes(tmp_path / "remote/results.jsonl") == outcomes(tmp_path / "local/results.jsonl")
     assert "delta/1" in outcomes(tmp_path / "remote/results.jsonl")[1][3][0]
     assert not any(map(alive, children))
+
+
+def test_a_lost_scheduler_is_one_clear_error(farm, jsonl, tmp_path):
+    address, scheduler, *_ = farm
+    samples = jsonl("s.jsonl", rows("easy", AGREEING) + rows("hard", {"a/1": SQUARE, "b/1": EXPANDED}))
+    results = tmp_path / "out" / "results.jsonl"
+    batch = start("batch", samples, "--out", results.parent, "--scheduler", address, "--proof-timeout", 100)
+    wait_for(lambda: results.exists() and results.read_text())
+    scheduler.kill()
+    said = batch.communicate(timeout=120)[1].splitlines()
+    assert (batch.returncode, len(said) <= 3) == (2, True), said
+    assert said[-1].startswith(f"Error: lost the Dask scheduler at {address}.")
+    assert [task for task, *_ in outcomes(results)] == ["easy"]
 
 
 def test_a_bad_address_is_an_error(notb, jsonl, tmp_path):

@@ -1,5 +1,7 @@
 """No command destroys another's result, or a user's file."""
 
+import json
+
 import pytest
 from designs import AGREEING, counter, rows, write_pool
 from processes import start
@@ -58,3 +60,11 @@ def test_an_ascii_terminal_does_not_turn_an_accept_into_a_defer(commands, monkey
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     process = start(*commands["triage"])
     assert (process.communicate()[1], process.returncode) == ("", 0)
+
+
+@pytest.mark.parametrize("kind", ["triage", "equiv"])
+def test_a_result_keeps_its_kind_when_a_tool_reorders_its_fields(notb, commands, tmp_path, kind):
+    result = tmp_path / "out" / "result.json"
+    notb(*commands[kind], "--out", result.parent)
+    result.write_text(json.dumps(json.loads(result.read_text()), sort_keys=True))
+    assert f"holds the result of notb {kind}" in notb(*commands["batch"], "--out", result.parent).stderr
