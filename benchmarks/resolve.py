@@ -26,7 +26,7 @@ from notb.source.candidate import Candidate
 from notb.store.reading import Folder
 from notb.triage.engine import Engine
 from notb.triage.entries import entries_of
-from notb.witness.testbench import PREAMBLE, Instance, stimulus, wiring
+from notb.witness.testbench import PREAMBLE, DesignInstance, stimulus, wiring
 
 
 class Oracle:
@@ -46,7 +46,7 @@ class Oracle:
         return DesignerAnswer(probe=probe, expected=None if "x" in value else value)
 
     def _simulated(self, probe: Probe, output: str, width: int) -> str:
-        dut = Instance("dut", self._analysis.top or "")
+        dut = DesignInstance("dut", self._analysis.top or "")
         lines = [
             f"{PREAMBLE}\nmodule oracle;",
             *wiring(probe.steps[0], {output: width}, self._clocks, [dut], probe.parameters),

@@ -27,12 +27,14 @@ def sentence(text: str) -> str:
 
 
 def tally(counts: Counter[str]) -> str:
-    """Of the headlines of a batch."""
-    errors = f", {counts['error']} failed" * bool(counts["error"])
+    """A batch in one line, from the number of tasks with each headline word."""
+    errors = f", {counts['error']} failed" if counts["error"] else ""
     return f"{counts.total()} tasks, {counts['accept']} accepted, {counts['defer']} deferred{errors}"
 
 
 class GridRow(NamedTuple):
+    """A cluster, or the excluded designs, with a count for each family."""
+
     name: str
     counts: list[int]
     remark: str
@@ -76,10 +78,11 @@ def grid(result: Result) -> tuple[list[str], list[GridRow]]:
         counts = Counter(result.candidates.get(id) for id in ids)
         return GridRow(name, [counts[family] for family in families], remark)
 
-    rows = [
-        row(str(n), each.members, each.difference.summary if each.difference else "undecided" * (n > 1))
-        for n, each in enumerate(result.clusters, 1)
-    ]
+    rows = []
+    for number, cluster in enumerate(result.clusters, 1):
+        no_difference = "" if number == 1 else "undecided"
+        remark = cluster.difference.summary if cluster.difference else no_difference
+        rows.append(row(str(number), cluster.members, remark))
     if result.excluded:
         rows.append(row("excluded", [each.id for each in result.excluded], ""))
     return families, rows
@@ -94,6 +97,7 @@ def undecided(result: Result) -> str:
 
 
 def place(exclusion: Exclusion) -> str:
+    """`file:line`, and the candidate if the file's name does not show it."""
     text = exclusion.file or exclusion.id
     line = f":{exclusion.line}" if exclusion.line else ""
     return text + line + ("" if text.startswith(exclusion.id) else f" (in {exclusion.id})")
@@ -104,7 +108,7 @@ def assumptions(assumed: Assumptions) -> list[tuple[str, str]]:
     cycles = "cycle" if assumed.reset_cycles == 1 else f"{assumed.reset_cycles} cycles"
     swept = [f"{name}={','.join(values)}" for name, values in assumed.swept.items()]
     defaults = [
-        f"{name}={' or '.join(values)}{' (they differ)' * (len(values) > 1)}"
+        f"{name}={' or '.join(values)}{' (they differ)' if len(values) > 1 else ''}"
         for name, values in assumed.defaults.items()
     ]
     rows = [

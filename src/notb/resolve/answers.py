@@ -14,6 +14,8 @@ from notb.results import PowerUp, Step
 from notb.store.layout import CHOSEN, RESOLUTION
 from notb.witness.values import number, read_number
 
+Status = Literal["chosen", "no-fit", "open", "nothing-to-ask"]
+
 
 class Probe(Struct, kw_only=True, omit_defaults=True):
     """What is asked about: an output in the last of the steps or, with no output, the list of ports."""
@@ -125,7 +127,7 @@ class Resolution(Struct, kw_only=True):
 
     format: Literal[1] = 1
     task: str
-    status: Literal["chosen", "no-fit", "open", "nothing-to-ask"]
+    status: Status
     chosen: str | None = None
     chosen_by: Literal["answers"] | None = None
     clusters: list[int]

@@ -18,6 +18,7 @@ from notb.resolve.answers import (
     DesignerQuestion,
     Probe,
     Resolution,
+    Status,
     Suggestion,
 )
 from notb.resolve.best_question import best_probe
@@ -29,16 +30,20 @@ from notb.triage.analysis import Analysis
 from notb.triage.context import Context
 from notb.triage.reading import Reading
 from notb.triage.stages import analyse
+from notb.witness.testbench import bit_range
 from notb.witness.values import number
 
 T = TypeVar("T")
 _SUGGESTIONS_TRIED = 3
-_SHRUGS_PER_OUTPUT = 6
-"""After so many times `either is fine`, an output is not asked about again."""
+_MOST_WAIVERS = 6
+"""A waiver is the answer `either is fine`. After so many, an output is not asked about again."""
 
 
 class Resolver:
-    """Clusters go by their numbers, from 1. The first member stands for each."""
+    """Makes questions, and narrows `fitting` down to the clusters that fit every answer.
+
+    Clusters are numbered from 1, as users see them. The first member of each stands for it.
+    """
 
     def __init__(self, result: Result, analysis: Analysis, answers: Sequence[DesignerAnswer] = ()) -> None:
         self._result, self._analysis = result, analysis
@@ -58,19 +63,27 @@ class Resolver:
         """None when one cluster is left, or none, or when no difference between those left can be found."""
         if len(self.fitting) < 2:
             return None
-        if not any(answer.probe.output is None and not answer.values for answer in self.answers):
-            for reading in self._analysis.readings:
-                if question := self._question(Probe(parameters=reading.params)):
-                    return question
-        peers, shrugs = self._peers(self.fitting[0]), [each for each in self.answers if not each.values]
-        analysis = self._under([each.suggestion for each in shrugs if each.suggestion], peers)
-        counts = Counter(answer.probe.output for answer in shrugs)
-        muted = {
-            each.probe.output
-            for each in shrugs
-            if not (analysis and each.suggestion) or counts[each.probe.output] >= _SHRUGS_PER_OUTPUT
-        }
-        with_x = (analysis or self._analysis).readings if len(peers) > 1 else []
+        waivers = [answer for answer in self.answers if not answer.values]
+        ports_waived = any(waiver.probe.output is None for waiver in waivers)
+        question = None if ports_waived else self._about_ports()
+        return question or self._about_behaviour(waivers)
+
+    def _about_ports(self) -> DesignerQuestion | None:
+        for reading in self._analysis.readings:
+            if question := self._question(Probe(parameters=reading.params)):
+                return question
+        return None
+
+    def _about_behaviour(self, waivers: list[DesignerAnswer]) -> DesignerQuestion | None:
+        """It keeps to the waivers' conditions. An output whose waiver has no usable one is left alone."""
+        peers = self._peers(self.fitting[0])
+        if len(peers) < 2:
+            return None
+        conditioned = self._under([waiver.suggestion for waiver in waivers if waiver.suggestion], peers)
+        counts = Counter(waiver.probe.output for waiver in waivers)
+        muted = {output for output, count in counts.items() if count >= _MOST_WAIVERS}
+        muted |= {waiver.probe.output for waiver in waivers if not (conditioned and waiver.suggestion)}
+        with_x = (conditioned or self._analysis).readings
         for reading in [*with_x, *(each.two_valued for each in with_x)]:
             if (probe := self._probe(reading, peers, muted)) and (question := self._question(probe)):
                 return question
@@ -84,14 +97,16 @@ class Resolver:
         return [n for n in self.fitting if ports[n] == ports[number]]
 
     def _probe(self, reading: Reading, numbers: list[int], muted: set[str | None]) -> Probe | None:
-        ids, clusters = [self._ids[n] for n in numbers], [self._result.clusters[n - 1] for n in numbers]
+        ids = [self._ids[n] for n in numbers]
+        clusters = [self._result.clusters[n - 1] for n in numbers]
         environment, design = reading.environment(ids[0]), reading.designs[ids[0]]
         if environment.loads_follow:
             return None  # no testbench could check the answer
         witnesses = [c.difference.witness for c in clusters if c.difference and c.difference.witness]
         hints = [stimulus_of(w.steps, environment) for w in witnesses if w.parameters == reading.params]
         outputs = [name for name in design.declarations if name in design.outputs and name not in muted]
-        machines, weights = [*map(reading.machine, ids)], [len(each.members) for each in clusters]
+        machines = [reading.machine(id) for id in ids]
+        weights = [len(cluster.members) for cluster in clusters]
         seconds = self._analysis.context.options.proof_timeout
         probe = self._work(Job(best_probe, machines, weights, environment, outputs, hints, seconds))
         if not isinstance(probe, Probe):
@@ -107,6 +122,7 @@ class Resolver:
         return context.workers.map([job.within(limit)])[0]
 
     def _question(self, probe: Probe) -> DesignerQuestion | None:
+        """None if all the fitting clusters give the same answer."""
         groups: dict[str, list[int]] = defaultdict(list)
         for n in self.fitting:
             if (value := observe(self._analysis, self._ids[n], probe)) is not None:
@@ -129,14 +145,15 @@ class Resolver:
         if not suggestions:
             return self._analysis
         context, ids = self._analysis.context, {self._ids[n] for n in numbers}
-        more = {flag: [s.condition for s in suggestions if s.flag == flag] for flag in ("assume", "compare")}
+        assume = [each.condition for each in suggestions if each.flag == "assume"]
+        compare = [each.condition for each in suggestions if each.flag == "compare"]
         inputs = {port.name for port in self._result.clusters[numbers[0] - 1].ports}
         options = structs.replace(
             context.options,
             clocks=[name for name in context.options.clocks or () if name.partition("[")[0] in inputs],
             resets={name: level for name, level in (context.options.resets or {}).items() if name in inputs},
-            assume=context.options.assume + more["assume"],
-            compare=context.options.compare + more["compare"],
+            assume=context.options.assume + assume,
+            compare=context.options.compare + compare,
         )
         entries = [entry for entry in self._analysis.entries if entry.id in ids]
         try:
@@ -146,7 +163,7 @@ class Resolver:
         return None if analysis.refused else analysis
 
     def suggest(self, question: DesignerQuestion) -> Suggestion | None:
-        """For a question to which either answer is fine: the narrowest condition that is proven to do."""
+        """After `either is fine`: the narrowest condition under which the choices agree, proven or not."""
         probe, numbers = question.probe, [choice.clusters[0] for choice in question.choices]
         if probe.output is None:
             return None
@@ -179,20 +196,25 @@ class Resolver:
 
     def resolution(self, question: DesignerQuestion | None) -> Resolution:
         """Given the question that is still open, if one is."""
-        resolution = Resolution(
+        chosen = self._ids[self.fitting[0]] if self.fitting and self.answers and not question else None
+        return Resolution(
             task=self._result.task,
-            status="open" if question else "no-fit" if self.answers else "nothing-to-ask",
+            status=self._status(question),
+            chosen=chosen,
+            chosen_by=None if chosen is None else "answers",
             clusters=self.fitting,
             answers=len(self.answers),
             suggestions=[answer.suggestion for answer in self.answers if answer.suggestion],
             question=question,
             fingerprint=self._result.fingerprint,
         )
-        if self.fitting and self.answers and not question:
-            return structs.replace(
-                resolution, status="chosen", chosen=self._ids[self.fitting[0]], chosen_by="answers"
-            )
-        return resolution
+
+    def _status(self, question: DesignerQuestion | None) -> Status:
+        if question:
+            return "open"
+        if not self.answers:
+            return "nothing-to-ask"
+        return "chosen" if self.fitting else "no-fit"
 
 
 def observe(analysis: Analysis, id: str, probe: Probe) -> str | None:
@@ -213,11 +235,12 @@ def observe(analysis: Analysis, id: str, probe: Probe) -> str | None:
     compared = steps[-1].compared or probe.output in environment.box_inputs
     if not compared or [step.inputs for step in steps] != [step.inputs for step in probe.steps]:
         raise NotbError(f"a saved answer was given for another opening reset. {stale}")
-    return shown(machine.outputs[probe.output], deque(run(machine, stimulus), maxlen=1).pop())
+    (last_step,) = deque(run(machine, stimulus), maxlen=1)
+    return shown(machine.outputs[probe.output], last_step)
 
 
 def _declared(port: Port) -> str:
-    return f"{port.direction} {f'[{port.width - 1}:0] ' * (port.width > 1)}{port.name}"
+    return f"{port.direction} {bit_range(port.width)}{port.name}"
 
 
 def _own_ports(value: str, values: list[str]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from notb.resolve.answers import DesignerAnswer
 from notb.results import Assumptions
-from notb.witness.testbench import PREAMBLE, TWO_STATES, Instance, quoted, stimulus, wiring
+from notb.witness.testbench import PREAMBLE, TWO_STATES, DesignInstance, quoted, stimulus, wiring
 from notb.witness.values import literal
 from notb.witness.vcd import STEP_NS
 
@@ -35,11 +35,11 @@ def regression_testbench(answers: Sequence[DesignerAnswer], assumed: Assumptions
     for n, answer in checks.items():
         names = [*answer.probe.steps[0].inputs, answer.probe.output or ""]
         box_ports = {name: name for name in names if assumed.blackboxes and "." in name}
-        lines += _check(n, answer, Instance("dut", assumed.top, box_ports=box_ports), clocks)
+        lines += _check(n, answer, DesignInstance("dut", assumed.top, box_ports=box_ports), clocks)
     return "\n".join(lines) + "\n"
 
 
-def _check(n: int, answer: DesignerAnswer, dut: Instance, clocks: list[str]) -> Iterator[str]:
+def _check(n: int, answer: DesignerAnswer, dut: DesignInstance, clocks: list[str]) -> Iterator[str]:
     probe = answer.probe
     assert probe.output is not None
     wire, relation = dut.wire(probe.output), "!==" if answer.expected is None else "==="

@@ -52,7 +52,7 @@ _PORTLESS = re.compile(r"\s*\w+\s+\S+?\s*(?:#\s*\([^()]*\)\s*)?(?:\(\s*\)\s*)?;"
 
 
 @dataclass(frozen=True, eq=False)
-class Unit:
+class ReplyUnit:
     """A module, a package or the like."""
 
     kind: str
@@ -79,7 +79,7 @@ class Block:
     fenced: bool
     verbatim: bool
     """A closed fence of Verilog: all of it is meant as code."""
-    units: list[Unit] = field(default_factory=list)
+    units: list[ReplyUnit] = field(default_factory=list)
 
     def gaps(self) -> list[Span]:
         edges = [self.start, *(edge for unit in self.units for edge in (unit.start, unit.end)), self.end]
@@ -143,7 +143,7 @@ def _headers(body: str) -> list[tuple[re.Match[str], int | None]]:
     return [(header, end) for header, end in found if end or header["starts_line"] is not None]
 
 
-def _units(text: str, block: Block) -> Iterator[Unit]:
+def _units(text: str, block: Block) -> Iterator[ReplyUnit]:
     body = text[block.start : block.end]
     headers = _headers(body)
     previous = 0
@@ -154,7 +154,7 @@ def _units(text: str, block: Block) -> Iterator[Unit]:
         cut_off = not finish and last and block.end == len(text)
         if not finish and not block.fenced and not re.search(rf";|\b{_PORT}|\(\s*\Z", code):
             continue  # a line of prose that happens to start like a header
-        yield Unit(
+        yield ReplyUnit(
             kind=header["kind"],
             name=header["name"],
             start=block.start + header.start(),

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from notb.errors import Refusal
-from notb.source._outline import Block, Span, Unit, as_block, blank, file_scope, outline, words
+from notb.source._outline import Block, ReplyUnit, Span, as_block, blank, file_scope, outline, words
 
 _THINK = r"(?:think|thinking|thought|reasoning)"
 _THOUGHT = re.compile(rf"^[ \t]*<({_THINK})>.*?(?:(</\1>)|\Z)", re.M | re.S | re.I)
@@ -81,9 +81,9 @@ def _without_thoughts(reply: str) -> str:
     return blank(text[:end]) + text[end:]
 
 
-def _examples(text: str, blocks: list[Block]) -> set[Unit]:
+def _examples(text: str, blocks: list[Block]) -> set[ReplyUnit]:
     """Modules that the prose offers as an example of using one defined earlier."""
-    examples: set[Unit] = set()
+    examples: set[ReplyUnit] = set()
     defined: set[str] = set()
     for block in blocks:
         if block.fenced:
@@ -94,7 +94,7 @@ def _examples(text: str, blocks: list[Block]) -> set[Unit]:
     return examples
 
 
-def _design(units: list[Unit], top: str | None, examples: set[Unit]) -> list[Unit]:
+def _design(units: list[ReplyUnit], top: str | None, examples: set[ReplyUnit]) -> list[ReplyUnit]:
     final = _final_versions(units)
     if top in final:
         return _reachable([top], final)
@@ -108,9 +108,9 @@ def _design(units: list[Unit], top: str | None, examples: set[Unit]) -> list[Uni
     return _reachable([unit.name for unit in roots], final)
 
 
-def _final_versions(units: list[Unit]) -> dict[str, list[Unit]]:
+def _final_versions(units: list[ReplyUnit]) -> dict[str, list[ReplyUnit]]:
     """By name, the last definition that is more than a sketch, or all those under one `ifdef."""
-    final: dict[str, list[Unit]] = {}
+    final: dict[str, list[ReplyUnit]] = {}
     for unit in units:
         earlier = final.get(unit.name)
         if earlier and unit.alternative:
@@ -120,7 +120,7 @@ def _final_versions(units: list[Unit]) -> dict[str, list[Unit]]:
     return final
 
 
-def _reachable(roots: list[str], final: dict[str, list[Unit]]) -> list[Unit]:
+def _reachable(roots: list[str], final: dict[str, list[ReplyUnit]]) -> list[ReplyUnit]:
     seen, waiting = set(roots), list(roots)
     while waiting:
         for unit in final[waiting.pop()]:
@@ -130,7 +130,7 @@ def _reachable(roots: list[str], final: dict[str, list[Unit]]) -> list[Unit]:
     return sorted((unit for name in seen for unit in final[name]), key=lambda unit: unit.start)
 
 
-def _check_finished(unit: Unit, text: str) -> None:
+def _check_finished(unit: ReplyUnit, text: str) -> None:
     if unit.finished:
         return
     line = text.count("\n", 0, unit.start) + 1
@@ -160,7 +160,7 @@ class _Piece:
     """What other code can use only further down: a package, a macro or a type."""
 
 
-def _pieces(text: str, blocks: list[Block], design: list[Unit]) -> list[_Piece]:
+def _pieces(text: str, blocks: list[Block], design: list[ReplyUnit]) -> list[_Piece]:
     """The design's units, what stands around them, and the declarations that they need from elsewhere."""
     chosen = set(design)
     pieces = [_Piece((u.start, u.end), frozenset([u.name] if u.kind == "package" else [])) for u in design]

@@ -11,12 +11,12 @@ from notb.store.layout import WITNESSES, witness_files
 from notb.triage.analysis import Analysis
 from notb.triage.elaboration import possible_tops
 from notb.witness.rivals import Rival
-from notb.witness.testbench import Instance, witness_testbench
+from notb.witness.testbench import DesignInstance, witness_testbench
 from notb.witness.vcd import vcd_of
 
 
 def files_of(analysis: Analysis, rival: Rival) -> dict[str, str]:
-    """The VCD file, the testbench and what its designs load, by name. None of them if the ports differ."""
+    """The VCD file, the testbench and what its designs load, by name. Empty if the ports differ."""
     ids, witness = rival.difference.between, rival.difference.witness
     if witness is None:
         return {}
@@ -34,7 +34,8 @@ def files_of(analysis: Analysis, rival: Rival) -> dict[str, str]:
 
 def _instance(
     analysis: Analysis, id: str, label: str, params: dict[str, str], stem: str, files: dict[str, str]
-) -> Instance | None:
+) -> DesignInstance | None:
+    """The design with its global names made unique. The data files that it loads are added to `files`."""
     context = analysis.context
     entry = next(entry for entry in analysis.entries if entry.id == id)
     tops = [analysis.top] if analysis.top else possible_tops(context, [entry])[id]
@@ -47,9 +48,10 @@ def _instance(
     text = outcome.text
     for index, (name, data) in enumerate(outcome.data.items()):
         ours = f"{stem}_{label}{index}.mem"
-        files[ours], text = data, text.replace(f'"{name}"', f'"{ours}"')
+        files[ours] = data
+        text = text.replace(f'"{name}"', f'"{ours}"')
     box_ports = analysis.reading_of(params).designs[id].box_ports
-    return Instance(label, tops[0], text, outcome.renamed, box_ports)
+    return DesignInstance(label, tops[0], text, outcome.renamed, box_ports)
 
 
 def save_witnesses(folder: Path, analysis: Analysis, rivals: list[Rival]) -> None:

@@ -26,15 +26,18 @@ class Side(NamedTuple):
 
 
 def minimal_witness(a: Side, b: Side, environment: Environment, raw: Witness, seconds: float) -> Witness:
-    """In a worker. A difference between known values comes first, since every simulator shows that."""
+    """In a worker. It prefers whole cycles, and a difference in known values, which any simulator shows."""
     machines, budget = [a.machine, b.machine], TimeBudget(seconds)
     hint = stimulus_of(raw.steps, environment)
     for pace in dict.fromkeys([Pace.of(machines), Pace()]):
         for known in (True, False):
             search = RunSearch(contest(machines, environment, pace, a.machine.outputs, known), budget)
-            if found := search.simulated([hint]) or (search.proven()[0] if known else None):
+            found = search.simulated([hint])
+            if not found and known:  # the hint may differ only in X
+                found, _ = search.proven()
+            if found:
                 return witness_from(a, b, search.minimal(found), raw.parameters)
-    return witness_from(a, b, FoundRun(hint, False), raw.parameters)
+    return witness_from(a, b, FoundRun(hint, shortest=False), raw.parameters)
 
 
 def witness_from(a: Side, b: Side, found: FoundRun, parameters: dict[str, str]) -> Witness:
@@ -44,28 +47,26 @@ def witness_from(a: Side, b: Side, found: FoundRun, parameters: dict[str, str]) 
             f"the stored witness does not tell {a.name} from {b.name}. Compare the designs again."
         )
 
-    def merit(name: str) -> tuple[bool, bool]:
-        left, right = last.outputs[name]
-        return bool(differing_bits(left, right, known=True)), left != right
-
-    output = max(last.apart, key=merit)
-    left, right = last.outputs[output]
+    values = {name: (both[0], both[1]) for name, both in last.outputs.items()}
+    in_known_bits = [name for name in last.apart if differing_bits(*values[name], known=True)]
+    in_any_bits = [name for name in last.apart if differing_bits(*values[name])]
+    output = (in_known_bits or in_any_bits or last.apart)[0]
     return Witness(
         steps=steps,
         output=output,
         cycle=last.cycle,
-        values=(left, right),
+        values=values[output],
         parameters=parameters,
         regular_clock=regular_clock(found.run, steps),
         hardware_only=found.run.environment.loads_follow,
         power_up=found.run.environment.power_up,
         shortest=found.shortest,
-        unknown=merit(output) == (False, True),
+        unknown=bool(in_any_bits) and not in_known_bits,
     )
 
 
 def traced(machines: Sequence[Machine], stimulus: Stimulus, ports: list[str]) -> list[Step]:
-    """Clocks and resets come first, and then the ports in the order given."""
+    """The steps of a run, with each machine's outputs. Clocks and resets come before the other `ports`."""
     environment, levels = stimulus.environment, stimulus.in_levels()
     order = dict.fromkeys([*(clock.port for clock in environment.clocks), *environment.resets, *ports])
     steps = steps_of(levels)
@@ -73,7 +74,7 @@ def traced(machines: Sequence[Machine], stimulus: Stimulus, ports: list[str]) ->
         step.inputs = {name: step.inputs[name] for name in order if name in step.inputs}
         for name in (name for name in order if name in machines[0].outputs):
             seen = [(machine.outputs[name], each) for machine, each in zip(machines, values, strict=True)]
-            # A machine takes short cuts through the opening reset, so it cannot say what shows then.
+            # Outputs are not modelled exactly during the opening reset, so they are shown as X.
             exact = step.compared or name in environment.box_inputs
             step.outputs[name] = [shown(*each) if exact else "x" * len(each[0].one) for each in seen]
             if any(output_view(*each) != output_view(*seen[0]) for each in seen[1:]):
@@ -86,7 +87,8 @@ def regular_clock(stimulus: Stimulus, steps: list[Step]) -> str | None:
     if len(stimulus.environment.clocks) != 1:
         return None
     name = stimulus.environment.clocks[0].port
-    if [step.inputs[name] for step in steps] != [*"01" * (len(steps) // 2), "0"]:
+    low_and_high_in_turn = ["0", "1"] * (len(steps) // 2) + ["0"]
+    if [step.inputs[name] for step in steps] != low_and_high_in_turn:
         return None
     cycles = zip(steps[::2], steps[1::2], strict=False)
     held = all(high.inputs == low.inputs | {name: "1"} for low, high in cycles)

@@ -12,16 +12,19 @@ PREAMBLE = "`resetall\n`timescale 1ns / 1ps"
 TWO_STATES = "// This needs a two-state simulator: verilator --binary --timing --x-assign 0 --x-initial 0"
 
 
-class Instance(NamedTuple):
+class DesignInstance(NamedTuple):
+    """A design in a testbench. `label` is the name of its instance."""
+
     label: str
     top: str
     text: str = ""
     renamed: frozenset[str] = frozenset()
-    """The names that end in an underscore and the label."""
+    """The global names that got the label as a suffix, so that two designs fit in one file."""
     box_ports: Mapping[str, str] = {}
     """The path of each signal that is a black box's port, and not the design's."""
 
     def spelling(self, name: str) -> str:
+        """How `text` writes this name: perhaps renamed, and escaped if it is a keyword or unusual."""
         if name in self.renamed:
             name = f"{name}_{self.label}"
         return f"\\{name} " if f"\\{name} " in self.text else identifier(name)
@@ -54,18 +57,18 @@ def wiring(
     first: Step,
     outputs: dict[str, int],
     clocks: Sequence[str],
-    instances: Sequence[Instance],
+    instances: Sequence[DesignInstance],
     parameters: dict[str, str],
 ) -> Iterator[str]:
-    """Only clocks have a value at time 0. Other inputs come from X, so that a reset has its edge."""
+    """The signals and the instances. Inputs other than clocks start as X, so that a reset gets an edge."""
     for name, digits in first.inputs.items():
         start = f" = {literal(digits)}" if name in clocks else ""
-        yield f"  reg {_range(len(digits))}{_register(name)}{start};"
+        yield f"  reg {bit_range(len(digits))}{_register(name)}{start};"
     for each in instances:
         yield ""
         for name, width in outputs.items():
             outside = f" = {_register(name)}" if name in first.inputs else ""
-            yield f"  wire {_range(width)}{each.wire(name)}{outside};"
+            yield f"  wire {bit_range(width)}{each.wire(name)}{outside};"
         nets = {name: _register(name) for name in first.inputs} | {name: each.wire(name) for name in outputs}
         settings = ", ".join(f".{each.spelling(name)}({value})" for name, value in parameters.items())
         yield f"  {each.spelling(each.top)} {f'#({settings}) ' if settings else ''}{each.label} ("
@@ -84,22 +87,18 @@ def stimulus(steps: Sequence[Step], clocks: Sequence[str]) -> Iterator[str]:
     now = {name: digits for name, digits in steps[0].inputs.items() if name in clocks}
     for index, step in enumerate(steps):
         changes = {name: digits for name, digits in step.inputs.items() if digits != now.get(name)}
-        edges, data = (
-            [
-                f"{_register(name)} = {literal(changes[name])};"
-                for name in changes
-                if (name in clocks) == early
-            ]
-            for early in (True, False)
-        )
-        waits = [*edges, "#1", *data, f"#{STEP_NS - 1};"] if data else [*edges, f"#{STEP_NS};"]
-        starts = index == 0 or step.cycle != steps[index - 1].cycle
-        yield f"    {' '.join(waits)}" + f"  // cycle {step.cycle}" * (starts and bool(clocks))
+        statements = {name: f"{_register(name)} = {literal(digits)};" for name, digits in changes.items()}
+        edges = [statement for name, statement in statements.items() if name in clocks]
+        data = [statement for name, statement in statements.items() if name not in clocks]
+        rest = ["#1", *data, f"#{STEP_NS - 1};"] if data else [f"#{STEP_NS};"]
+        starts_cycle = index == 0 or step.cycle != steps[index - 1].cycle
+        note = f"  // cycle {step.cycle}" if clocks and starts_cycle else ""
+        yield f"    {' '.join(edges + rest)}{note}"
         now = step.inputs
 
 
 def witness_testbench(
-    witness: Witness, clocks: Sequence[str], a: Instance, b: Instance, about: list[str]
+    witness: Witness, clocks: Sequence[str], a: DesignInstance, b: DesignInstance, about: list[str]
 ) -> str:
     """Both designs and the run, in one file. It prints DIFFERENT or SAME."""
     first, left, right = witness.steps[0], a.wire(witness.output), b.wire(witness.output)
@@ -108,11 +107,7 @@ def witness_testbench(
     shown = f'{quoted(witness.output)} is {form} in a, and {form} in b", {left}, {right}'
     lines = [
         *map(comment, about),
-        comment(
-            f"In the last step, {witness.output} should be {' and '.join(map(literal, witness.values))}."
-        ),
-        *["// That depends on an unknown value (X), which simulators treat in other ways."] * witness.unknown,
-        *([TWO_STATES] if witness.power_up else []),
+        *_expectations(witness),
         PREAMBLE,
         "",
         "module notb_witness;",
@@ -132,9 +127,18 @@ def witness_testbench(
     return "\n".join(lines) + "\n"
 
 
+def _expectations(witness: Witness) -> Iterator[str]:
+    values = " and ".join(map(literal, witness.values))
+    yield comment(f"In the last step, {witness.output} should be {values}.")
+    if witness.unknown:
+        yield "// That depends on an unknown value (X), which simulators treat in other ways."
+    if witness.power_up:
+        yield TWO_STATES
+
+
 def _register(port: str) -> str:
     return identifier(f"in_{port}")
 
 
-def _range(width: int) -> str:
+def bit_range(width: int) -> str:
     return f"[{width - 1}:0] " if width > 1 else ""

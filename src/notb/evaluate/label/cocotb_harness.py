@@ -8,7 +8,7 @@ from pathlib import Path
 
 from notb.errors import NotbError
 from notb.evaluate.label import guard
-from notb.evaluate.label.harness import BrokenHarness, Harness, Verdict
+from notb.evaluate.label.harness import BrokenHarness, TrustedHarness, Verdict
 from notb.evaluate.label.icarus import Icarus, first_error
 from notb.evaluate.label.tasks import TrustedTask
 from notb.evaluate.process import crash, run, scratch
@@ -27,7 +27,7 @@ _HARNESS_FAULT = re.compile(
 )
 
 
-class CocotbHarness(Harness):
+class CocotbHarness(TrustedHarness):
     def __init__(self, task: TrustedTask, icarus: Icarus, timeout: float) -> None:
         super().__init__(task, icarus, timeout)
         if not (find_spec("cocotb_tools") and find_spec("pytest")):

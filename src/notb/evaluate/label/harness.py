@@ -22,7 +22,7 @@ class BrokenHarness(Exception):
     """The harness is at fault, so the task's candidates get no label."""
 
 
-class Harness(ABC):
+class TrustedHarness(ABC):
     def __init__(self, task: TrustedTask, icarus: Icarus, timeout: float) -> None:
         self.task = task
         self.icarus = icarus

@@ -12,7 +12,7 @@ from msgspec import Struct, structs
 from notb.errors import NotbError
 from notb.evaluate.digests import digest
 from notb.evaluate.label.cocotb_harness import CocotbHarness
-from notb.evaluate.label.harness import BrokenHarness, Harness
+from notb.evaluate.label.harness import BrokenHarness, TrustedHarness
 from notb.evaluate.label.icarus import Icarus
 from notb.evaluate.label.labels import Key, Label, code_digest
 from notb.evaluate.label.tasks import TrustedTask
@@ -91,11 +91,11 @@ def _has_harness(task: TrustedTask | None) -> bool:
     return bool(task and (task.testbench or task.cocotb))
 
 
-def _harness(task: TrustedTask, icarus: Icarus, timeout: float) -> Harness:
+def _harness(task: TrustedTask, icarus: Icarus, timeout: float) -> TrustedHarness:
     return (CocotbHarness if task.cocotb else VerilogHarness)(task, icarus, timeout)
 
 
-def _jobs(harness: Harness, pool: Sequence[Candidate]) -> list[_Job]:
+def _jobs(harness: TrustedHarness, pool: Sequence[Candidate]) -> list[_Job]:
     setting = digest(structs.replace(harness.task, prompt=""), harness.icarus.version)
     copies: dict[str, list[Candidate]] = {}
     for candidate in pool:
@@ -108,7 +108,7 @@ class _Run:
     """The labels so far. Each is on disk as soon as it is known."""
 
     def __init__(
-        self, path: Path, harnesses: Mapping[str, Harness], on_progress: Callable[[int, int], None]
+        self, path: Path, harnesses: Mapping[str, TrustedHarness], on_progress: Callable[[int, int], None]
     ) -> None:
         self._journal = Journal(path, Label, lambda row: (row.task, row.id))
         self._harnesses = harnesses

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from notb.errors import NotbError
 from notb.evaluate.label import guard
-from notb.evaluate.label.harness import BrokenHarness, Harness, Verdict
+from notb.evaluate.label.harness import BrokenHarness, TrustedHarness, Verdict
 from notb.evaluate.label.icarus import Icarus, Simulation, first_error
 from notb.evaluate.label.tasks import TrustedTask
 from notb.evaluate.process import scratch
@@ -90,7 +90,7 @@ class Testbench:
         return first_error(partial.output) if partial.status and not names_inside_design else None
 
 
-class VerilogHarness(Harness):
+class VerilogHarness(TrustedHarness):
     def __init__(self, task: TrustedTask, icarus: Icarus, timeout: float) -> None:
         super().__init__(task, icarus, timeout)
         text = task.testbench or ""
