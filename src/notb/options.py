@@ -9,9 +9,26 @@ from notb.errors import NotbError
 from notb.files import StrPath, read_json
 from notb.rule import Calibration
 
+_POSITIVE = (
+    "reset_cycles",
+    "proof_timeout",
+    "pool_timeout",
+    "elaboration_timeout",
+    "memory_limit",
+    "cache_limit",
+)
+_LISTS = ("clocks", "assume", "compare", "include", "file_lists", "library", "defines", "blackboxes")
+
+
+def _bad(message: str) -> NotbError:
+    return NotbError(message, "options")
+
 
 class Options(Struct, frozen=True, kw_only=True):
-    """What is left as None is inferred from the pool."""
+    """What is left as None is inferred from the pool. Time limits are in seconds of processor time.
+
+    A new field that changes how designs are compared also belongs in `results.StoredOptions`.
+    """
 
     top: str | None = None
     min_families: int | None = None
@@ -54,48 +71,33 @@ class Options(Struct, frozen=True, kw_only=True):
     """Megabytes. Beyond them, the entries that were used longest ago are removed."""
 
     def __post_init__(self) -> None:
-        for name in (
-            "reset_cycles",
-            "proof_timeout",
-            "pool_timeout",
-            "elaboration_timeout",
-            "memory_limit",
-            "cache_limit",
-        ):
+        for name in _POSITIVE:
             if not getattr(self, name) > 0:
-                raise NotbError(f"{name} must be above 0, not {getattr(self, name)}")
+                raise _bad(f"{name} must be above 0, not {getattr(self, name)}")
         self._settle_rule()
         if self.jobs is not None and self.jobs < 1:
-            raise NotbError(f"jobs must be at least 1, not {self.jobs}")
+            raise _bad(f"jobs must be at least 1, not {self.jobs}")
         for name, level in (self.resets or {}).items():
             if level not in ("low", "high"):
-                raise NotbError(f"the reset {name} must be active low or high, not {level!r}")
-        for name in (
-            "clocks",
-            "assume",
-            "compare",
-            "include",
-            "file_lists",
-            "library",
-            "defines",
-            "blackboxes",
-        ):
+                raise _bad(f"the reset {name} must be active low or high, not {level!r}")
+        for name in _LISTS:
             if isinstance(getattr(self, name), str | Path):
-                raise NotbError(f"{name} must be a list, not {getattr(self, name)!r}")
+                raise _bad(f"{name} must be a list, not {getattr(self, name)!r}")
         for name, values in self.params.items():
             if not values or not isinstance(values, list | tuple):
-                raise NotbError(f"the parameter {name} needs a list of values, not {values!r}")
-        structs.force_setattr(self, "params", {name: list(map(str, v)) for name, v in self.params.items()})
+                raise _bad(f"the parameter {name} needs a list of values, not {values!r}")
+        as_text = {name: [str(value) for value in values] for name, values in self.params.items()}
+        structs.force_setattr(self, "params", as_text)
 
     def _settle_rule(self) -> None:
         if self.rule not in (None, "families", "calibrated"):
-            raise NotbError(f"rule must be families or calibrated, not {self.rule!r}")
+            raise _bad(f"rule must be families or calibrated, not {self.rule!r}")
         if self.min_families is not None and not self.min_families > 0:
-            raise NotbError(f"min_families must be above 0, not {self.min_families}")
+            raise _bad(f"min_families must be above 0, not {self.min_families}")
         if self.min_families and (self.calibration or self.rule == "calibrated"):
             other = "--calibration" if self.calibration else "--rule calibrated"
-            raise NotbError(f"{other} has its own threshold, so --min-families cannot be given too")
+            raise _bad(f"{other} has its own threshold, so --min-families cannot be given too")
         if self.calibration and self.rule == "families":
-            raise NotbError("--calibration has its own rule, so --rule families cannot be given too")
+            raise _bad("--calibration has its own rule, so --rule families cannot be given too")
         if not isinstance(self.calibration, Calibration | None):
             structs.force_setattr(self, "calibration", read_json(Path(self.calibration), Calibration))

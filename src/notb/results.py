@@ -102,6 +102,23 @@ class Assumptions(Struct, kw_only=True):
     notes: list[str] = []
 
 
+class StoredOptions(Struct, kw_only=True):
+    """The fields of `Options` that say how designs are compared, with whatever was inferred filled in.
+
+    They give any of a pool's designs the circuit that it had, whichever others are there to vote.
+    """
+
+    top: str | None = None
+    clocks: list[str] = []
+    resets: dict[str, Literal["low", "high"]] = {}
+    reset_cycles: int = 1
+    params: dict[str, list[str]] = {}
+    assume: list[str] = []
+    compare: list[str] = []
+    synthesis: bool = False
+    blackboxes: list[str] = []
+
+
 class Checks(Struct, kw_only=True):
     calls: int = 0
     """Equivalence questions put to the checker."""
@@ -139,6 +156,7 @@ class Result(Struct, kw_only=True):
     excluded: list[Exclusion]
     undecided: list[tuple[str, str]]
     assumptions: Assumptions = field(default_factory=Assumptions)
+    options: StoredOptions | None = None
     checks: Checks = field(default_factory=Checks)
     warnings: list[str] = []
     error: str | None = None
@@ -160,5 +178,6 @@ class Comparison(Struct, kw_only=True):
     unproven_outputs: list[str] = []
     obstacle: Obstacle = None
     assumptions: Assumptions = field(default_factory=Assumptions)
+    options: StoredOptions | None = None
     checks: Checks = field(default_factory=Checks)
     seconds: float

@@ -101,6 +101,16 @@ def test_a_batch_resumes_to_the_same_decisions(rerun, stored, name):
         assert records(stored / answers.relative_to(FORMAT1)) == records(answers)
 
 
+def test_a_batch_believes_none_of_its_old_results(rerun, stored):
+    path = stored / "batch" / "results.jsonl"
+    old = records(path)
+    path.write_text("".join(json.dumps(row | {"model_count": 99}) + "\n" for row in old))
+    rerun("batch")
+    new = records(path)
+    assert [row["model_count"] for row in new] == [row["model_count"] for row in old]
+    assert any("Run notb resolve again" in warning for row in new for warning in row["warnings"])
+
+
 @pytest.mark.parametrize("name", ["triage", "include"])
 def test_triage_into_its_old_folder_prints_the_same_decision_and_fields(rerun, name):
     old, new = COMMANDS[name]["printed"], rerun(name)

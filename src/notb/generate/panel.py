@@ -51,24 +51,30 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if self.provider not in KEY_VARIABLES or not self.served_name or not self.name.isprintable():
             raise NotbError(
                 f"cannot read the model {self.name!r}. Write PROVIDER:NAME, "
-                f"where PROVIDER is one of {', '.join(KEY_VARIABLES)}."
+                f"where PROVIDER is one of {', '.join(KEY_VARIABLES)}.",
+                "options",
             )
         if self.provider == "compatible" and not self.base_url:
             raise NotbError(
                 f"{self.name} needs its server's address, as in {self.name}@http://localhost:8000/v1, "
-                "or base_url in notb.toml."
+                "or base_url in notb.toml.",
+                "options",
             )
         if self.base_url is not None and not _is_plain_url(self.base_url):
             raise NotbError(
-                f"the address of {self.name} must look like http://localhost:8000/v1, with no key in it."
+                f"the address of {self.name} must look like http://localhost:8000/v1, with no key in it.",
+                "options",
             )
         if self.api_key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.api_key_env):
             raise NotbError(
                 f"api_key_env of {self.name} must be the name of an environment variable, in capitals, "
-                "and not the key itself."
+                "and not the key itself.",
+                "options",
             )
         if self.family and not re.fullmatch(r"\w[\w.-]{0,63}", self.family):
-            raise NotbError(f"the family {self.family!r} must be one word of letters, digits, '.' and '-'.")
+            raise NotbError(
+                f"the family {self.family!r} must be one word of letters, digits, '.' and '-'.", "options"
+            )
 
     @property
     def provider(self) -> str:
@@ -128,11 +134,13 @@ def parse_model(text: str, known: list[Model] | None = None) -> Model:
 def panel(models: list[Model]) -> list[Model]:
     """The same models, each with its family."""
     if not models:
-        raise NotbError("no model to ask. Give --model several times, or write a panel with `notb init`.")
+        raise NotbError(
+            "no model to ask. Give --model several times, or write a panel with `notb init`.", "options"
+        )
     names = [model.name for model in models]
     for name in names:
         if names.count(name) > 1:
-            raise NotbError(f"the model {name} is listed twice. For more samples of it, raise -k.")
+            raise NotbError(f"the model {name} is listed twice. For more samples of it, raise -k.", "options")
     return [structs.replace(model, family=model.family.lower() or _family(model)) for model in models]
 
 
@@ -143,5 +151,6 @@ def _family(model: Model) -> str:
     doubt = f" Its name suggests both {' and '.join(named[:2])}." if named else ""
     raise NotbError(
         f"who trained {model.name}?{doubt} Models count as independent only across families, so name "
-        f'its family: --model FAMILY={model.name}, or family = "FAMILY" in notb.toml.'
+        f'its family: --model FAMILY={model.name}, or family = "FAMILY" in notb.toml.',
+        "options",
     )

@@ -147,11 +147,11 @@ class Resolver:
         context, ids = self._analysis.context, {self._ids[n] for n in numbers}
         assume = [each.condition for each in suggestions if each.flag == "assume"]
         compare = [each.condition for each in suggestions if each.flag == "compare"]
-        inputs = {port.name for port in self._result.clusters[numbers[0] - 1].ports}
+        fitted = self._analysis.stored_options([self._ids[numbers[0]]])
         options = structs.replace(
             context.options,
-            clocks=[name for name in context.options.clocks or () if name.partition("[")[0] in inputs],
-            resets={name: level for name, level in (context.options.resets or {}).items() if name in inputs},
+            clocks=fitted.clocks,
+            resets=fitted.resets,
             assume=context.options.assume + assume,
             compare=context.options.compare + compare,
         )

@@ -100,7 +100,7 @@ def _save_outcome(
     chosen = _NOTICE + flatten(source).text.strip("\n") + "\n" if isinstance(source, Source) else None
     texts = {
         layout.CHOSEN: chosen,
-        layout.REGRESSION: regression_testbench(answers, pool.outcome.assumptions),
+        layout.REGRESSION: regression_testbench(answers, pool.options),
         layout.ADDITIONS: spec_additions(answers),
     }
     for name, text in texts.items():

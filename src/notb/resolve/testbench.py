@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from notb.resolve.answers import DesignerAnswer
-from notb.results import Assumptions
+from notb.results import StoredOptions
 from notb.witness.testbench import PREAMBLE, TWO_STATES, DesignInstance, quoted, stimulus, wiring
 from notb.witness.values import literal
 from notb.witness.vcd import STEP_NS
 
 
-def regression_testbench(answers: Sequence[DesignerAnswer], assumed: Assumptions) -> str | None:
+def regression_testbench(answers: Sequence[DesignerAnswer], options: StoredOptions) -> str | None:
     """Each answer starts from power-up, so each has its own instance. None if no answer checks a value."""
     checks = {n: answer for n, answer in enumerate(answers, 1) if answer.probe.output and answer.values}
-    if not checks or assumed.top is None:
+    if not checks or options.top is None:
         return None
     passed = " && ".join(f"answer{n}.passed" for n in checks)
     lines = [
@@ -31,11 +31,11 @@ def regression_testbench(answers: Sequence[DesignerAnswer], assumed: Assumptions
         "  end",
         "endmodule",
     ]
-    clocks = [name.partition("[")[0] for name in assumed.clocks]
+    clocks = [name.partition("[")[0] for name in options.clocks]
     for n, answer in checks.items():
         names = [*answer.probe.steps[0].inputs, answer.probe.output or ""]
-        box_ports = {name: name for name in names if assumed.blackboxes and "." in name}
-        lines += _check(n, answer, DesignInstance("dut", assumed.top, box_ports=box_ports), clocks)
+        box_ports = {name: name for name in names if options.blackboxes and "." in name}
+        lines += _check(n, answer, DesignInstance("dut", options.top, box_ports=box_ports), clocks)
     return "\n".join(lines) + "\n"
 
 

@@ -42,7 +42,7 @@ def code_digest() -> str:
 
     package = Path(__file__).parents[1]
     code = [path.read_bytes() for path in sorted(package.rglob("*.py"))]
-    return digest(version("pyosys"), version("pyslang"), code)
+    return digest([version(tool) for tool in ("pyosys", "pyslang", "bitwuzla")], code)
 
 
 class Cache:

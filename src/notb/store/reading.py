@@ -9,11 +9,12 @@ from msgspec import structs
 from notb.errors import NotbError
 from notb.files import read_json, read_rows
 from notb.options import Options
-from notb.results import Comparison, Result
+from notb.results import Comparison, Result, StoredOptions
 from notb.source.rows import Pools
 from notb.source.storing import read_sources
 from notb.store import folder as store
 from notb.store import layout
+from notb.store.migration import stored_options
 from notb.triage.analysis import Analysis
 from notb.triage.engine import Engine
 from notb.triage.entries import Entry, entries_of
@@ -30,39 +31,22 @@ class Pool(NamedTuple):
             return [] if self.outcome.excluded else list(self.outcome.designs)
         return [id for cluster in self.outcome.clusters for id in cluster.members]
 
+    @property
+    def options(self) -> StoredOptions:
+        return stored_options(self.outcome)
+
     def analyse(self, engine: Engine, limits: Options) -> Analysis:
-        """Its circuits again, in the environment that the result states. No cluster is proven again."""
-        assumed = self.outcome.assumptions
+        """Builds its circuits again, under the stored options. No cluster is proven again."""
         wanted = {*self.admitted, *(each.id for each in self.outcome.excluded if each.kind == "undefined")}
-        options = structs.replace(
-            limits,
-            top=assumed.top,
-            clocks=[name for name in assumed.clocks if self._has_input(name.partition("[")[0])],
-            resets={name: level for name, level in assumed.resets.items() if self._has_input(name)},
-            reset_cycles=assumed.reset_cycles,
-            params=assumed.swept,
-            assume=assumed.assume,
-            compare=assumed.compare,
-            synthesis=assumed.synthesis,
-            blackboxes=assumed.blackboxes,
-        )
-        analysis = engine.analyse(
-            [each for each in self.entries if each.id in wanted], options, own_tops=True
-        )
+        entries = [entry for entry in self.entries if entry.id in wanted]
+        options = structs.replace(limits, **structs.asdict(self.options))
+        analysis = engine.analyse(entries, options, own_tops=True)
         for id in self.admitted:
             if id not in analysis.admitted:
-                why = (
-                    analysis.refused[id].reason
-                    if id in analysis.refused
-                    else f"it is not in {layout.CANDIDATES}"
-                )
-                raise NotbError(f"{id} can no longer be compared: {why}")
+                refusal = analysis.refused.get(id)
+                why = refusal.reason if refusal else f"it is not in {layout.CANDIDATES}"
+                raise NotbError(f"{id} can no longer be compared: {why}", "folder")
         return analysis
-
-    def _has_input(self, name: str) -> bool:
-        if isinstance(self.outcome, Comparison) or self.outcome.assumptions.blackboxes:
-            return True
-        return any(port.name == name for cluster in self.outcome.clusters for port in cluster.ports)
 
 
 def _single_outcome(folder: Path) -> dict[str, Result | Comparison]:
@@ -92,13 +76,13 @@ class Folder:
     def tasks(self, task: str | None) -> Sequence[str]:
         """The one that is named, or all."""
         if task is not None and task not in self.outcomes:
-            names = ", ".join([*self.outcomes][:5]) + ", ..." * (len(self.outcomes) > 5)
-            raise NotbError(f"{self.path} has no task {task!r}. It has: {names}")
+            names = ", ".join([*self.outcomes][:5]) + (", ..." if len(self.outcomes) > 5 else "")
+            raise NotbError(f"{self.path} has no task {task!r}. It has: {names}", "options")
         return list(self.outcomes) if task is None else [task]
 
     def pool(self, task: str) -> Pool:
         if task not in self._pools:
-            raise NotbError(f"{self.path / layout.CANDIDATES} has no candidates for {task}")
+            raise NotbError(f"{self.path / layout.CANDIDATES} has no candidates for {task}", "folder")
         entries = entries_of(self._pools[task], Options())
         if (path := layout.sources_path(self.path, task)).exists():
             sources = read_sources(path)

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import combinations
 
 from notb.errors import Refusal, Unfinished
-from notb.results import Assumptions, Cluster, Difference, Exclusion, PowerUp
+from notb.results import Assumptions, Cluster, Difference, Exclusion, PowerUp, StoredOptions
 from notb.triage.clocking import Clocking
 from notb.triage.context import Context
 from notb.triage.entries import Entry
@@ -86,6 +86,19 @@ class Analysis:
                 if found := find(partition, a, b):
                     return found
         return None
+
+    def stored_options(self, ids: Iterable[str]) -> StoredOptions:
+        """With only those of the pool's clocks and resets that one of these designs has."""
+        designs, clocking = self.partitions[0].reading.designs, self.clocking
+        ports = {port.name for id in ids for port in designs[id].ports}
+        stored = {name: getattr(self.context.options, name) for name in StoredOptions.__struct_fields__}
+        named_clocks = zip(clocking.clock_names, clocking.clocks, strict=True)
+        stored["top"] = self.top
+        stored["clocks"] = [name for name, pin in named_clocks if pin.port in ports]
+        stored["resets"] = {
+            name: "high" if level else "low" for name, level in clocking.resets.items() if name in ports
+        }
+        return StoredOptions(**stored)
 
     def assumptions(self) -> Assumptions:
         options, designs = self.context.options, self.readings[0].designs

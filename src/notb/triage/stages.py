@@ -158,6 +158,7 @@ def decide(analysis: Analysis, clusters: list[Cluster], task: str) -> Result:
         excluded=analysis.exclusions(),
         undecided=undecided,
         assumptions=analysis.assumptions(),
+        options=analysis.stored_options(analysis.admitted),
         checks=context.checks,
         warnings=cautions(options, analysis.families) + lookalike_warnings(analysis.families.values()),
         fingerprint=fingerprint(analysis.entries, options),
@@ -185,6 +186,7 @@ def compare(context: Context, entries: Sequence[Entry], ids: tuple[str, str]) ->
         excluded=analysis.exclusions(),
         obstacle=context.obstacle,
         assumptions=analysis.assumptions(),
+        options=analysis.stored_options(analysis.admitted),
         checks=context.checks,
         seconds=round(time.monotonic() - start, 3),
     )
