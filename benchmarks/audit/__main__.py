@@ -1,69 +1,148 @@
-"""Audits the results of `notb batch` against Icarus Verilog and Verilator. See docs/audit.md."""
+"""Audits NoTB against Icarus Verilog, Verilator and Yosys. See docs/audit.md."""
 
+import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from types import GenericAlias
+from types import ModuleType
 from typing import Any
 
 import click
-import msgspec
 
-from benchmarks.audit import clusters, variants
-from notb import Candidate, NotbError, Options, Result
-from notb.files import scan_rows
-from notb.runtime.cache import digest
-from notb.source.rows import Pools, read_tasks
-from notb.triage.engine import Engine
+from benchmarks.audit import clusters, known_bits, merges, subject, variants, verdicts, work, yosys
+from notb import NotbError
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_OPTIONS = Options(jobs=1, cache=False)
-_AUDITS = {"clusters": clusters, "variants": variants}
+_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+_VERILATOR_EVERY = 5
+"""It takes ten times as long as Icarus, so it gets one batch in so many."""
+Pieces = Iterable[tuple[str, Callable[[], list[Any]]]]
 
 
-def _pools(corpus: Path, results: Path) -> Iterator[tuple[Options, str, list[Candidate], list[list[str]]]]:
-    files = sorted(corpus.glob("*/samples.jsonl"))
-    if not files:
-        raise NotbError(f"no folder in {corpus} has a samples.jsonl")
-    for samples in files:
-        pools, tasks = Pools(samples), read_tasks(samples.with_name("tasks.jsonl"))
-        for _, _, result in scan_rows(results / samples.parent.name / "results.jsonl", Result):
-            members = [cluster.members for cluster in result.clusters]
-            yield tasks[result.task].applied_to(_OPTIONS), result.task, pools[result.task], members
-
-
-def _rows(what: str, corpus: Path, results: Path, work: Path, only: str) -> Iterator[Any]:
-    work.mkdir(parents=True, exist_ok=True)
-    with Engine(_OPTIONS) as session:
-        for options, task, pool, members in _pools(corpus, results):
-            if only not in task:
-                continue
-            used = members if what == "clusters" else [cluster[0] for cluster in members[:1]]
-            saved = work / f"{what}-{digest(task, pool, used)[:24]}.json"
-            if not saved.exists():
-                print(task, file=sys.stderr, flush=True)
-                rows = list(_AUDITS[what].audit(session, options, task, pool, members))
-                saved.with_suffix(".part").write_bytes(msgspec.json.encode(rows))
-                saved.with_suffix(".part").replace(saved)
-            yield from msgspec.json.decode(saved.read_bytes(), type=GenericAlias(list, _AUDITS[what].Row))
-
-
-@click.command(help=__doc__)
-@click.argument("what", type=click.Choice(list(_AUDITS)))
-@click.argument("corpus", type=_FOLDER)
-@click.option("--results", type=_FOLDER, required=True, help="Holds one batch output folder for each corpus.")
-@click.option("--work", type=Path, required=True, help="Keeps each task's rows. A rerun skips those tasks.")
-@click.option("--only", default="", help="Only tasks with this in their name.")
-def main(what: str, corpus: Path, results: Path, work: Path, only: str) -> None:
+@click.group(help=__doc__)
+def main() -> None:
     for program in ("iverilog", "verilator", "g++"):
         if not shutil.which(program):
             raise click.UsageError(f"the audit needs {program} on PATH")
+    if not Path(os.environ.get("ICARUS_13", ""), "iverilog").is_file():
+        raise click.UsageError("the audit needs $ICARUS_13 to name the folder of Icarus 13's programs")
+
+
+def _shard(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
+    number, _, count = text.partition("/")
+    if not (number.isdecimal() and count.isdecimal() and 1 <= int(number) <= int(count)):
+        raise click.BadParameter("write it like 1/2")
+    return int(number), int(count)
+
+
+def _long_run(command: Callable[..., None]) -> Callable[..., None]:
+    kept = click.Path(file_okay=False, resolve_path=True, path_type=Path)
+    folder = click.option("--work", "folder", type=kept, required=True, help="Keeps what is done.")
+    return folder(click.option("--shard", default="1/1", callback=_shard, help="Do only this part.")(command))
+
+
+def _on_corpora(command: Callable[..., None]) -> Callable[..., None]:
+    only = click.option("--only", default="", help="Only tasks with this in their name.")
+    results = click.option("--results", type=_FOLDER, required=True, help="Has each corpus's batch folder.")
+    return click.argument("corpus", type=_FOLDER)(results(only(_long_run(command))))
+
+
+def _finish(pieces: Pieces, module: ModuleType, folder: Path, shard: tuple[int, int]) -> None:
     try:
-        rows = list(_rows(what, corpus, results, work, only))
+        with work.in_scratch_folder():
+            rows, seconds = work.run(
+                pieces, module.Row, folder / click.get_current_context().info_name, shard
+            )
     except NotbError as error:
         raise click.UsageError(str(error)) from None
-    sys.exit(0 if _AUDITS[what].report(rows) else 1)
+    passed = module.report(rows)
+    print(f"\nProcessor time: {seconds:,.0f} s")
+    sys.exit(0 if passed else 1)
+
+
+def _by_task(audit: Callable[[subject.Task], list[Any]], corpus: Path, results: Path, only: str) -> Pieces:
+    for task in _tasks(corpus, results):
+        if only in task.result.task:
+            yield f"{task.corpus}-{task.result.task}", partial(audit, task)
+
+
+def _tasks(corpus: Path, results: Path) -> Iterator[subject.Task]:
+    batches = sorted(results.glob("*/results.jsonl"))
+    if not batches:
+        raise NotbError(f"no folder in {results} has a results.jsonl")
+    for batch in batches:
+        yield from subject.tasks_of(corpus / batch.parent.name, batch)
+
+
+def _batches(first: int, count: int, size: int) -> list[range]:
+    return [range(at, min(at + size, first + count)) for at in range(first, first + count, size)]
+
+
+@main.command("programs")
+@click.option("--count", type=click.IntRange(1), default=20_000, show_default=True)
+@_long_run
+def programs_command(count: int, folder: Path, shard: tuple[int, int]) -> None:
+    """Generated programs: the known bits, against Icarus and Verilator."""
+    pieces = [
+        (f"{seeds.start}-{seeds.stop}", partial(known_bits.audit, seeds, number % _VERILATOR_EVERY == 0))
+        for number, seeds in enumerate(_batches(0, count, known_bits.BATCH))
+    ]
+    _finish(pieces, known_bits, folder, shard)
+
+
+@main.command("mutants")
+@click.option("--count", type=click.IntRange(1), default=1_500, show_default=True, help="Programs to mutate.")
+@_long_run
+def mutants_command(count: int, folder: Path, shard: tuple[int, int]) -> None:
+    """Mutants of generated programs: the verdicts, against Icarus."""
+    with subject.open_session() as session:
+        batches = _batches(merges.FIRST_SEED, count, merges.BATCH)
+        pieces = [(f"{each.start}-{each.stop}", partial(merges.audit, session, each)) for each in batches]
+        _finish(pieces, verdicts, folder, shard)
+
+
+@main.command("clusters")
+@_on_corpora
+def clusters_command(corpus: Path, results: Path, only: str, folder: Path, shard: tuple[int, int]) -> None:
+    """The corpora's clusters, against the simulators."""
+    _finish(_by_task(clusters.audit, corpus, results, only), clusters, folder, shard)
+
+
+@main.command("variants")
+@_on_corpora
+def variants_command(corpus: Path, results: Path, only: str, folder: Path, shard: tuple[int, int]) -> None:
+    """Mutants and rewrites of corpus designs: the merges, against the simulators."""
+    with subject.open_session() as session:
+        _finish(_by_task(partial(variants.audit, session), corpus, results, only), verdicts, folder, shard)
+
+
+@main.command("yosys")
+@_on_corpora
+def yosys_command(corpus: Path, results: Path, only: str, folder: Path, shard: tuple[int, int]) -> None:
+    """The circuits of corpus designs, proven against Yosys's."""
+    with yosys.Yosys() as reader:
+        _finish(_by_task(partial(yosys.audit, reader), corpus, results, only), yosys, folder, shard)
+
+
+@main.command("shrink")
+@click.argument("seeds", type=click.IntRange(0), nargs=-1)
+def shrink_command(seeds: tuple[int, ...]) -> None:
+    """Prints a small program with the problem that `programs` found for each seed."""
+    for seed in seeds:
+        with work.in_scratch_folder():
+            program, row = known_bits.shrunk(seed)
+        print(f"// seed {seed}: {row.problem or 'no problem'}: {row.detail}\n{program.text()}")
+
+
+@main.command("show")
+@click.argument("seed", type=click.IntRange(0))
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+def show_command(seed: int, folder: Path) -> None:
+    """Writes a seed's program, as m0.sv, and the mutants that `mutants` makes of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for id, (_, program) in merges.pool_of(seed).items():
+        (folder / f"{id}.sv").write_text(program.text(), encoding="utf-8")
 
 
 main()

@@ -1,14 +1,14 @@
 """Every cluster of a finished batch: each member's text against its representative's circuit."""
 
-import re
-from collections.abc import Iterator
-
 from msgspec import Struct
 
-from benchmarks.audit.trial import BRIEFLY, CYCLES, Outcome, Trial, bare, summarise
-from notb import Candidate, Options
-from notb.triage.engine import Engine
-from notb.triage.entries import entries_of
+from benchmarks.audit.subject import Task
+from benchmarks.audit.tables import table
+from benchmarks.audit.trial import Outcome, Trial, distinct
+
+_CYCLES = 1_000
+_CYCLES_ALONE = 200
+"""For a design that nothing was merged with: only its own circuit is on trial."""
 
 
 class Row(Struct):
@@ -21,34 +21,36 @@ class Row(Struct):
     outcome: Outcome
 
 
-def audit(
-    session: Engine, options: Options, task: str, pool: list[Candidate], clusters: list[list[str]]
-) -> Iterator[Row]:
-    analysis = session.analyse(entries_of(pool, options), options)
-    texts = {candidate.id: bare(candidate.code) for candidate in pool}
-    for members in clusters:
-        if members[0] not in analysis.admitted:
-            yield Row(task, members, members[0], len(members) > 1, Outcome(None, note="it is now excluded"))
-            continue
-        copies: dict[str, list[str]] = {}
-        for id in members:
-            copies.setdefault(" ".join(re.findall(r"\w+|[^\w\s]+", texts[id])), []).append(id)
-        admitted = [id for id in members if id in analysis.admitted]
-        trial = Trial(analysis, admitted, texts[members[0]], CYCLES if len(copies) > 1 else BRIEFLY, {})
-        for ids in copies.values():
-            yield Row(task, ids, members[0], len(copies) > 1, trial.run(texts[ids[0]], members[0])[0])
+def audit(task: Task) -> list[Row]:
+    rows = []
+    for cluster in task.result.clusters:
+        first, copies = cluster.members[0], distinct(task.texts, cluster.members)
+        merged = len(copies) > 1
+        trial = Trial(task.texts[first], task.result, _CYCLES if merged else _CYCLES_ALONE)
+        rows += [Row(task.result.task, ids, first, merged, trial.run(task.texts[ids[0]])) for ids in copies]
+    return rows
 
 
 def report(rows: list[Row]) -> bool:
-    """Prints the figures and each disagreement. True if no simulator contradicts a known bit."""
+    """Prints each disagreement and the figures. True if no simulator contradicts a known bit."""
     for row in rows:
         if row.outcome.note:
-            print(f"{row.task} {row.members[0]} against {row.representative}: {row.outcome.note}")
-    for merged, title in ((True, "several texts"), (False, "one text")):
-        part = [row for row in rows if row.merged == merged]
-        outcomes = [row.outcome for row in part]
-        print(f"\nClusters of {title}: {len({(row.task, row.representative) for row in part})}")
-        print(f"  members: {sum(len(row.members) for row in part)}; distinct texts: {len(part)}")
-        print(f"  texts apart from their representative: {sum(outcome.apart > 0 for outcome in outcomes)}")
-        summarise(outcomes)
-    return not any(row.outcome.refutes or row.outcome.apart for row in rows)
+            print(f"{row.task} {row.members[0]} against {row.representative}: {row.outcome}")
+    several, one = (_figures([row for row in rows if row.merged == merged]) for merged in (True, False))
+    table(["", "clusters of several texts", "clusters of one text"], ((k, several[k], one[k]) for k in one))
+    return not any(row.outcome.refutes or row.outcome.told_apart for row in rows)
+
+
+def _figures(rows: list[Row]) -> dict[str, int]:
+    outcomes = [row.outcome for row in rows]
+    return {
+        "clusters": len({(row.task, row.representative) for row in rows}),
+        "members": sum(len(row.members) for row in rows),
+        "distinct texts": len(rows),
+        "of those, run by Verilator": sum(each.simulator == "verilator" for each in outcomes),
+        "of those, run by no simulator": sum(each.simulator is None for each in outcomes),
+        "known bits compared": sum(each.known for each in outcomes),
+        "texts where Icarus differs, and Verilator agrees with NoTB": sum(o.two_state == 0 for o in outcomes),
+        "**texts with a wrong known bit**": sum(each.refutes for each in outcomes),
+        "**texts told apart from their representative**": sum(each.told_apart for each in outcomes),
+    }

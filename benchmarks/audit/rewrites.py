@@ -8,9 +8,7 @@ from typing import Any
 
 from pyslang import SourceManager, ast, syntax
 
-from notb.frontend.compiling.printing import expanded
-from notb.frontend.lifetimes import keep
-from notb.source.source import Source
+from benchmarks.audit.subject import keep, without_macros
 
 _KIND, _SYMBOL = syntax.SyntaxKind, ast.SymbolKind
 _PROCESSES = (_KIND.AlwaysBlock, _KIND.AlwaysCombBlock, _KIND.AlwaysFFBlock, _KIND.ContinuousAssign)
@@ -40,7 +38,7 @@ def edited(text: str, edits: dict[tuple[int, int], str]) -> str:
 
 
 def rewrites(text: str, top: str, rng: random.Random) -> Iterator[tuple[str, str]]:
-    parsed = Parsed(expanded(Source.of(text), top))
+    parsed = Parsed(without_macros(text, top))
     compilation = ast.Compilation()
     compilation.addSyntaxTree(parsed.tree)
     (body,) = (each.body for each in compilation.getRoot().topInstances if each.name == top)

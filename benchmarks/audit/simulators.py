@@ -1,23 +1,26 @@
-"""Runs a design's own text in Icarus Verilog or Verilator. Simulators run code: give them trusted files."""
+"""Runs designs' own texts in Icarus Verilog or Verilator. Simulators run code: give them trusted files."""
 
 import math
 import os
+import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 import platformdirs
 
-from benchmarks.audit.waves import Trace, Waves, output_bits
-from notb.circuit.environment import Pin
-from notb.runtime.cache import digest
+from benchmarks.audit.waves import Pin, Port, Trace, Waves, outputs_of
 
-SECONDS = 16
-"""Processor time for all the runs of one design in Icarus."""
+Simulator = Literal["icarus", "icarus 13", "verilator"]
+"""`icarus` is the one on PATH, and `icarus 13` the one in $ICARUS_13. `verilator` makes X random."""
+_STEPS_A_SECOND = 1000
+"""A simulation that is slower than this is stopped."""
 
 
 class SimulatorError(Exception):
@@ -28,48 +31,72 @@ class SimulatorError(Exception):
         self.slow = slow
 
 
-def testbench(top: str, waves: Waves, params: Mapping[str, str]) -> str:
-    """Clocks start low with no edge. Other inputs start as X, so that their first values wake every block."""
-    environment, width = waves.environment, (len(waves.pins) // 8 + 1) * 8
-    declarations, updates = [], []
-    for number, port in enumerate(environment.ports):
-        bounds = f"[{port.width - 1}:0]"
-        if port.direction != "input":
-            declarations.append(f"wire {bounds} p{number};")
-        if port.direction == "output":
-            continue
-        low = waves.pins.index(Pin("in", port.name))
-        if port.direction == "input":
-            start = "0" if any(clock.port == port.name for clock in environment.clocks) else "'x"
-            declarations.append(f"reg {bounds} p{number} = {start};")
-            updates.append(f"p{number} = step[{low} +: {port.width}];")
-        else:
-            drive = waves.pins.index(Pin("drive", port.name))
+class Design(NamedTuple):
+    text: str
+    top: str
+    ports: Sequence[Port]
+    params: Mapping[str, str] = {}
+
+
+def _inputs(waves: Waves) -> tuple[list[str], list[str]]:
+    """Their declarations, and their assignments in each step.
+
+    Clocks start low with no edge. Other inputs start as X, so that their first values wake every block.
+    """
+    interface, declarations, updates = waves.interface, [], []
+    pins, start = interface.pins, waves.at_power_up or {clock.port: 0 for clock in interface.clocks}
+    for name, direction, width in interface.ports:
+        if direction == "input":
+            value = f"{width}'h{start[name]:x}" if name in start else "'x"
+            declarations.append(f"reg [{width - 1}:0] \\in.{name} = {value};")
+            updates.append(f"\\in.{name} = step[{pins.index(Pin('in', name))} +: {width}];")
+        elif direction == "inout":
+            low, drive = pins.index(Pin("in", name)), pins.index(Pin("drive", name))
+            declarations.append(f"wire [{width - 1}:0] \\in.{name} ;")
             declarations += [
-                f"assign p{number}[{bit}] = step[{drive + bit}] ? step[{low + bit}] : 1'bz;"
-                for bit in range(port.width)
+                f"assign \\in.{name} [{bit}] = step[{drive + bit}] ? step[{low + bit}] : 1'bz;"
+                for bit in range(width)
             ]
-    overrides = f"#({', '.join(f'.{name}({value})' for name, value in params.items())})" if params else ""
-    connections = ", ".join(f".\\{port.name} (p{n})" for n, port in enumerate(environment.ports))
-    outputs = ", ".join(f"p{n}" for n, port in enumerate(environment.ports) if port.direction != "input")
+    return declarations, updates
+
+
+def _instance(number: int, design: Design) -> tuple[str, str]:
+    """Its text, and the statement that prints its outputs."""
+    nets = {name: f"\\{number if way == 'output' else 'in'}.{name} " for name, way, _ in design.ports}
+    wires = [f"wire [{width - 1}:0] {nets[name]};" for name, way, width in design.ports if way == "output"]
+    overrides = ", ".join(f".{name}({value})" for name, value in design.params.items())
+    connections = ", ".join(f".\\{name} ({net})" for name, net in nets.items())
+    text = (
+        f"{' '.join(wires)}\n{design.top} {f'#({overrides})' if overrides else ''} u{number}({connections});"
+    )
+    return (
+        text,
+        f'$fwrite(sink, "%b", {{{", ".join(nets[port.name] for port in outputs_of(design.ports))}}});',
+    )
+
+
+def testbench(designs: Sequence[Design], waves: Waves) -> str:
+    declarations, updates = _inputs(waves)
+    instances, prints = zip(*(_instance(*each) for each in enumerate(designs)), strict=True)
+    lines = "\n".join
     return f"""`resetall
 `timescale 1ns/1ps
 module audit_bench;
-  reg [{width - 1}:0] step;
-  integer source, sink;
-  {" ".join(declarations)}
-  {top} {overrides} dut({connections});
-  initial begin
-    source = $fopen("in.bin", "rb");
-    sink = $fopen("out.txt", "w");
+reg [{(waves.levels.shape[2] // 8 + 1) * 8 - 1}:0] step;
+integer source, sink;
+{lines([*declarations, *instances])}
+initial begin
+  source = $fopen("in.bin", "rb");
+  sink = $fopen("out.txt", "w");
+  #1000;
+  while ($fread(step, source)) begin
+    {" ".join(updates)}
     #1000;
-    while ($fread(step, source)) begin
-      {" ".join(updates)}
-      #1000 $fwrite(sink, "%b", {{{outputs}}});
-    end
-    $fclose(sink);
-    $finish;
+    {lines(prints)}
   end
+  $fclose(sink);
+  $finish;
+end
 endmodule
 """
 
@@ -87,7 +114,7 @@ def _call(command: list[str], folder: Path, seconds: int = 300) -> None:
     if done.returncode in (-signal.SIGKILL, -signal.SIGXCPU):
         raise SimulatorError(f"{Path(command[0]).name} took more than {seconds} s", slow=True)
     if done.returncode:
-        raise SimulatorError(f"{Path(command[0]).name}: {done.stderr[:400]}")
+        raise SimulatorError(f"{Path(command[0]).name}: {done.stderr}")
 
 
 def _icarus(folder: Path, binaries: str) -> list[str]:
@@ -103,7 +130,10 @@ def _verilator_runtime() -> list[str]:
     version = subprocess.check_output(["verilator", "--version"]) + subprocess.check_output(
         ["g++", "--version"]
     )
-    built = platformdirs.user_cache_path("notb-audit", ensure_exists=True) / digest(root, version)[:16]
+    built = (
+        platformdirs.user_cache_path("notb-audit", ensure_exists=True)
+        / sha256(root.encode() + version).hexdigest()[:16]
+    )
     if not built.exists():
         folder = Path(tempfile.mkdtemp(dir=built.parent))
         parts = [f"{root}/include/verilated{part}.cpp" for part in ("", "_timing", "_threads")]
@@ -115,6 +145,7 @@ def _verilator_runtime() -> list[str]:
 
 def _verilator(folder: Path) -> list[str]:
     quiet = ["-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wno-BLKANDNBLK", "-Wno-ENUMVALUE", "--no-assert"]
+    quiet += ["-fno-dfg", "--error-limit", "1000", "-Wno-MULTIDRIVEN", "-Wno-UNOPTFLAT"]
     unknowns = ["--x-assign", "unique", "--x-initial", "unique"]
     _call(
         ["verilator", "--cc", "--main", "--timing", *quiet, *unknowns, "--top", "audit_bench", "all.sv"],
@@ -126,28 +157,47 @@ def _verilator(folder: Path) -> list[str]:
     return [str(folder / "bench"), "+verilator+rand+reset+2", "+verilator+seed+1"]
 
 
-def simulated(
-    text: str, top: str, waves: Waves, simulator: str = "icarus", params: Mapping[str, str] = {}
-) -> Trace:
-    """`icarus` is the one on PATH, `icarus 13` the one in $ICARUS_13. `verilator` makes X random."""
+def simulated(designs: Sequence[Design], waves: Waves, simulator: Simulator = "icarus") -> list[Trace]:
+    """The designs share one compilation, so their modules need different names."""
     with tempfile.TemporaryDirectory(prefix="notb-audit-") as name:
         folder = Path(name)
-        source = f"`timescale 1ns/1ps\n{text}\n{testbench(top, waves, params)}"
+        texts = [f'`line 1 "design{number}" 0\n{each.text}\n' for number, each in enumerate(designs)]
+        source = f'`timescale 1ns/1ps\n{"".join(texts)}`line 1 "bench" 0\n{testbench(designs, waves)}'
         (folder / "all.sv").write_text(source, encoding="utf-8")
         if simulator == "verilator":
             command = _verilator(folder)
         else:
             command = _icarus(folder, os.environ["ICARUS_13"] if simulator == "icarus 13" else "")
-        seconds = math.ceil(SECONDS * (10 if simulator == "verilator" else 1) / len(waves.levels))
-        return np.stack([_run(command, folder, seconds, levels, waves) for levels in waves.levels])
+        seconds = math.ceil(waves.levels.shape[1] * (1 + len(designs) / 10) / _STEPS_A_SECOND)
+        ends = np.cumsum([sum(port.width for port in outputs_of(each.ports)) for each in designs])
+        shown = np.stack([_run(command, folder, seconds, levels, ends[-1]) for levels in waves.levels])
+    return np.split(shown, ends[:-1], axis=2)
 
 
-def _run(command: list[str], folder: Path, seconds: int, levels: Trace, waves: Waves) -> Trace:
+def _run(command: list[str], folder: Path, seconds: int, levels: Trace, width: int) -> Trace:
     padded = np.pad(levels, [(0, 0), (0, 8 - levels.shape[1] % 8)])
+    for name in ("in.bin", "out.txt"):  # writing over a file can wait for the disk
+        (folder / name).unlink(missing_ok=True)
     (folder / "in.bin").write_bytes(np.packbits(padded[:, ::-1], axis=1).tobytes())
-    (folder / "out.txt").write_bytes(b"")  # a design can finish before the bench opens it
     _call(command, folder, seconds)
-    shown = np.fromfile(folder / "out.txt", np.uint8)
-    if shown.size != len(levels) * len(output_bits(waves.environment)):
+    shown = np.fromfile(folder / "out.txt", np.uint8) if (folder / "out.txt").exists() else np.zeros(0)
+    if shown.size != len(levels) * width:
         raise SimulatorError("the simulation ended early, or its ports have other widths")
     return shown.reshape(len(levels), -1)
+
+
+def simulated_apart(designs: Sequence[Design], waves: Waves, simulator: Simulator) -> list[Trace | str]:
+    """As `simulated`, but a design that the simulator fails on gives the error, and spoils no other."""
+    try:
+        return list(simulated(designs, waves, simulator)) if designs else []
+    except SimulatorError as error:
+        message = str(error)
+    lines = [line for line in message.splitlines() if re.search("(?i)error|sorry: (?!constant sel)", line)]
+    if len(designs) == 1:
+        return [(lines or [message])[0][:300]]
+    blamed = {int(found[1]): line for line in reversed(lines) if (found := re.search(r"design(\d+):", line))}
+    if not blamed:
+        halves = designs[: len(designs) // 2], designs[len(designs) // 2 :]
+        return [trace for half in halves for trace in simulated_apart(half, waves, simulator)]
+    others = iter(simulated_apart([d for n, d in enumerate(designs) if n not in blamed], waves, simulator))
+    return [blamed[number] if number in blamed else next(others) for number in range(len(designs))]

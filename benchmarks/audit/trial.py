@@ -3,21 +3,18 @@
 import contextlib
 import os
 import re
-from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from benchmarks.audit.simulators import SimulatorError, simulated
-from benchmarks.audit.waves import Trace, Waves, X, gating_inputs, output_bits, predicted
-from notb.runtime.cache import digest
-from notb.triage.analysis import Analysis
+from benchmarks.audit import subject
+from benchmarks.audit.simulators import Design, Simulator, SimulatorError, simulated
+from benchmarks.audit.waves import Trace, Waves, X, Z, first_mismatch
+from notb import Result
 
-CYCLES = 10_000
-BRIEFLY = 500
-"""Cycles for a design that nothing was merged with: only its own circuit is on trial."""
 _INSIDE = r"(?:(?!\b(?:end)?module\b).)*+"
 _NESTED = re.compile(rf"\bmodule\b{_INSIDE}(module\b{_INSIDE}endmodule)(?=.*endmodule)", re.S)
 _TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*"|//.*|/\*[\s\S]*?\*/')
@@ -44,6 +41,11 @@ class Outcome(Struct):
         """Icarus takes `else` on an unknown condition, even one that always holds. Verilator does not."""
         return bool(self.two_state) or (self.wrong > 0 and self.two_state is None)
 
+    @property
+    def told_apart(self) -> bool:
+        """From the reference, unless only by X that Verilator shows to be harmless."""
+        return self.apart > 0 and (self.wrong > 0 or self.two_state != 0)
+
 
 def bare(text: str) -> str:
     """Without comments and blank lines. Nested modules, which neither simulator takes, move to the end."""
@@ -54,83 +56,68 @@ def bare(text: str) -> str:
     return "\n".join(line.rstrip() for line in text.splitlines() if line.strip()) + "\n"
 
 
-Seen = dict[str, tuple[str, Trace]]
+def distinct(texts: dict[str, str], ids: Sequence[str]) -> list[list[str]]:
+    """The ids, in groups whose texts differ only in comments and spacing."""
+    copies: dict[str, list[str]] = {}
+    for id in ids:
+        copies.setdefault(" ".join(re.findall(r"\w+|[^\w\s]+", bare(texts[id]))), []).append(id)
+    return list(copies.values())
 
 
 class Trial:
-    """Inputs with no races for any of the ids. The first id is the reference, and has the given text."""
+    """The reference's circuit, under the clocks and resets of a result."""
 
-    def __init__(self, analysis: Analysis, ids: Sequence[str], text: str, cycles: int, seen: Seen) -> None:
-        """`seen` keeps what was shown, and by what, for later trials under the same inputs."""
-        self._reading, self._top, self._seen = analysis.readings[0], analysis.top or "", seen
-        machine, environment = self._reading.machine(ids[0]), self._reading.environment(ids[0])
-        designs = [self._reading.designs[id] for id in ids]
-        # Our simulator is slow but runs in parallel, so a large circuit gets more runs, and shorter ones.
-        runs = min(64, max(4, machine.circuit.graph.size * cycles // 500_000)) if designs[0].registers else 1
-        gates = gating_inputs(designs, environment)
-        self._waves = Waves.random(environment, cycles, runs, gates=gates)
-        self._key, self._reference = digest(environment, cycles, runs, gates), text
+    def __init__(self, reference: str, result: Result, cycles: int) -> None:
+        self._reference, self._top = reference, result.assumptions.top or ""
+        design = subject.circuit_of(reference, self._top)
+        self._waves = Waves.random(
+            subject.interface_of([design], result), cycles, 4 if design.registers else 1
+        )
+        self._ours = subject.predicted(design, self._waves)
 
-    def run(self, text: str, *ids: str) -> list[Outcome]:
-        """Simulates the text once, and holds the circuit of each id against it."""
+    @cached_property
+    def reference_run(self) -> tuple[Simulator, Trace]:
+        return self._first_to_run(self._reference)
+
+    def run(self, text: str) -> Outcome:
         try:
-            simulator, theirs = self._simulated(text)
+            simulator, theirs = self.reference_run if text == self._reference else self._first_to_run(text)
         except SimulatorError as error:
-            return [Outcome(None, note=str(error))] * len(ids)
-        outcomes = [self._judge(self._ours(id), theirs, simulator) for id in ids]
+            return Outcome(None, note=str(error))
+        outcome = self._judge(theirs, simulator)
         with contextlib.suppress(SimulatorError):
-            other, reference = self._simulated(self._reference)
-            known = _known(self._ours(ids[0]), simulator, other)
-            if "verilator" in (simulator, other):
-                known &= (theirs != X) & (reference != X)
-            outcomes[0].apart = int((known & (theirs != reference)).sum())
-            if outcomes[-1].note and simulator != "verilator":
-                second = simulated(text, self._top, self._waves, "verilator")
-                outcomes[-1].two_state = self._judge(self._ours(ids[-1]), second, "verilator").wrong
-        return outcomes
+            other, reference = self.reference_run
+            outcome.apart = int((self._known(simulator, other) & (theirs != reference)).sum())
+            if outcome.note and simulator != "verilator":
+                outcome.two_state = self._judge(self._simulated(text, "verilator"), "verilator").wrong
+        return outcome
 
-    def _simulated(self, text: str) -> tuple[str, Trace]:
-        if (key := digest(self._key, text)) in self._seen:
-            return self._seen[key]
+    def _simulated(self, text: str, simulator: Simulator) -> Trace:
+        return simulated(
+            [Design(bare(text), self._top, self._waves.interface.ports)], self._waves, simulator
+        )[0]
+
+    def _first_to_run(self, text: str) -> tuple[Simulator, Trace]:
         errors: list[SimulatorError] = []
         for simulator in ["icarus", *["icarus 13"] * ("ICARUS_13" in os.environ), "verilator"]:
             if simulator == "icarus 13" and errors[-1].slow:
                 continue
             try:
-                shown = simulator, simulated(text, self._top, self._waves, simulator)
+                return simulator, self._simulated(text, simulator)
             except SimulatorError as error:
                 errors.append(error)
-            else:
-                return self._seen.setdefault(key, shown) if text == self._reference else shown
         raise SimulatorError("; ".join(str(error).partition("\n")[0] for error in errors))
 
-    def _ours(self, id: str) -> Trace:
-        machine = self._reading.machine(id)
-        if (key := digest(self._key, machine)) not in self._seen:
-            self._seen[key] = "notb", predicted(machine, self._waves)
-        return self._seen[key][1]
+    def _known(self, *simulators: str) -> NDArray[np.bool_]:
+        known = self._ours != X
+        return known & (self._ours != Z) if "verilator" in simulators else known
 
-    def _judge(self, ours: Trace, theirs: Trace, simulator: str) -> Outcome:
-        known = _known(ours, simulator)
+    def _judge(self, theirs: Trace, simulator: str) -> Outcome:
+        known = self._known(simulator)
         unknown = known & (theirs == X)
-        wrong = known & (theirs != ours) & ~unknown
+        wrong = known & (theirs != self._ours) & ~unknown
         outcome = Outcome(simulator, int(known.sum()), int(wrong.sum()), int(unknown.sum()))
         if outcome.wrong or outcome.unknown:
-            run, step, bit = np.unravel_index((wrong if outcome.wrong else unknown).argmax(), ours.shape)
-            name, index = output_bits(self._waves.environment)[bit]
-            values = f"ours {chr(ours[run, step, bit])}, simulated {chr(theirs[run, step, bit])}"
-            outcome.note = f"bit {index} of {name} in step {step} of run {run}: {values}"
+            where = wrong if outcome.wrong else unknown
+            outcome.note = first_mismatch(self._waves.interface.ports, where, self._ours, theirs)
         return outcome
-
-
-def _known(ours: Trace, *simulators: str) -> NDArray[np.bool_]:
-    known: NDArray[np.bool_] = ours != X
-    return known & (ours != ord("z")) if "verilator" in simulators else known
-
-
-def summarise(outcomes: Sequence[Outcome]) -> None:
-    print(f"  texts by simulator: {dict(Counter(outcome.simulator for outcome in outcomes))}")
-    print(f"  known bits compared: {sum(outcome.known for outcome in outcomes):,}")
-    print(f"  texts with another value for a known bit: {sum(outcome.wrong > 0 for outcome in outcomes)}")
-    print(f"  texts with only X for a known bit: {sum(o.unknown > 0 and not o.wrong for o in outcomes)}")
-    print(f"  of those two, agreeing with us in Verilator: {sum(o.two_state == 0 for o in outcomes)}")

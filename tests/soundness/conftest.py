@@ -1,13 +1,10 @@
 import shutil
 
-import numpy as np
 import pytest
 
-from benchmarks.audit.simulators import simulated
-from benchmarks.audit.waves import Waves, X, gating_inputs, output_bits, predicted
-from notb.circuit.environment import Environment
-from notb.circuit.roles import roles_of
-from notb.circuit.timing import build_machine
+from benchmarks.audit.simulators import Design, simulated
+from benchmarks.audit.subject import interface_of, predicted
+from benchmarks.audit.waves import Waves, X, first_mismatch
 from notb.errors import Refusal
 from notb.frontend.failures import refusal_from
 from notb.runtime import remote
@@ -36,16 +33,11 @@ def check():
 
     def run(design, text, cycles=200, params=None):
         assert not isinstance(design, Refusal), design.reason
-        roles = roles_of(design)
-        environment = Environment(ports=design.ports, clocks=roles.clocks, resets=roles.resets)
-        waves = Waves.random(environment, cycles, runs=2, gates=gating_inputs([design], environment))
-        ours = predicted(build_machine(design, environment), waves)
-        theirs = simulated(text, "t", waves, params=params or {})
-        for run, step, bit in np.argwhere((ours != X) & (ours != theirs)):
-            values = f"we say {chr(ours[run, step, bit])}, Icarus {chr(theirs[run, step, bit])}"
-            pytest.fail(
-                f"{output_bits(environment)[bit]} in step {step} of run {run}: {values}\n{text[-9000:]}"
-            )
+        waves = Waves.random(interface_of([design]), cycles, runs=2)
+        ours, ports = predicted(design, waves), waves.interface.ports
+        (theirs,) = simulated([Design(text, "t", ports, params or {})], waves)
+        wrong = (ours != X) & (ours != theirs)
+        assert not wrong.any(), f"{first_mismatch(ports, wrong, ours, theirs)}\n{text[-9000:]}"
         return ours[waves.live], theirs[waves.live]
 
     return run

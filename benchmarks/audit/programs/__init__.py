@@ -1,0 +1,1 @@
+"""Random SystemVerilog programs that are legal and free of races."""
