@@ -1,6 +1,9 @@
 """The exit status tells the outcome."""
 
 import json
+import resource
+import subprocess
+import sys
 
 import pytest
 from designs import EXPANDED, SQUARE, counter, write_pool
@@ -31,3 +34,16 @@ def test_a_reader_that_leaves_early_does_not_change_the_status(tmp_path, flags, 
     process.stdout.close()
     process.stderr.close()
     assert process.wait() == status
+
+
+def test_output_that_cannot_be_written_is_an_error_with_no_traceback(tmp_path):
+    with (tmp_path / "help.txt").open("w") as file:
+        run = subprocess.run(
+            [sys.executable, "-m", "notb", "triage", "--help"],
+            stdout=file,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10)),
+        )
+    assert (run.returncode, run.stderr.count("\n")) == (2, 1)
+    assert run.stderr.endswith("File too large\n")

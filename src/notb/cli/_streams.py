@@ -6,13 +6,19 @@ from typing import Any
 
 
 class _Forgiving(io.FileIO):
-    """Drops what is written once the reader has gone, as `head` does."""
+    """Drops what is written once the reader has gone, as `head` does. Any other error is raised only once."""
+
+    _failed = False
 
     def write(self, data: Any) -> int:
-        try:
-            return super().write(data)
-        except BrokenPipeError:
-            return len(data)
+        if not self._failed:
+            try:
+                return super().write(data)
+            except OSError as error:
+                self._failed = True
+                if not isinstance(error, BrokenPipeError):
+                    raise
+        return len(data)
 
 
 def harden_streams() -> None:
