@@ -52,7 +52,7 @@ def tasks_of(corpus: Path, results: Path) -> Iterator[Task]:
 
 def circuit_of(text: str, top: str) -> Netlist:
     """Runs the front end in this process. Raises Refusal."""
-    return elaborate(text, {}, top, {})
+    return elaborate(Source.of(text), top, {})
 
 
 def gate_count(text: str, top: str) -> int:

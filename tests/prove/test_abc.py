@@ -2,7 +2,6 @@ import random
 
 import pytest
 
-from notb.frontend.failures import refusal_from
 from notb.prove.abc import Reply, parse_simplified, parse_status, run_abc
 
 NEVER = b"aig 2 1 1 1 0\n4\n4\n"  # the output is a state bit that keeps its 0
@@ -51,4 +50,3 @@ def test_damaged_tool_output_is_never_a_proof_or_an_exception():
         assert reply.status != "never"
         assert all(step in ("00", "01", "10", "11") for step in reply.steps)
         assert parse_simplified(damaged("aig 3 2 1 1 0\n2\n6\n", rng).encode(), 2).status == "unknown"
-        assert refusal_from(damaged("design.sv:12:3: ERROR: no such thing\n", rng)).kind == "unsupported"

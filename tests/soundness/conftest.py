@@ -6,10 +6,10 @@ from benchmarks.audit.simulators import Design, simulated
 from benchmarks.audit.subject import interface_of, predicted
 from benchmarks.audit.waves import Waves, X, first_mismatch
 from notb.errors import Refusal
-from notb.frontend.failures import refusal_from
 from notb.runtime import remote
 from notb.runtime.jobs import Failure, Job
 from notb.runtime.workers import Workers
+from notb.source.source import Source
 
 
 @pytest.fixture(scope="session")
@@ -18,8 +18,9 @@ def elaborate():
     workers = Workers(1)
 
     def run(text, params=None):
-        (outcome,) = workers.map([Job(remote.elaborate.elaborate, text, {}, "t", params or {})])
-        return refusal_from(outcome.output) if isinstance(outcome, Failure) else outcome
+        (outcome,) = workers.map([Job(remote.elaborate.elaborate, Source.of(text), "t", params or {})])
+        assert not isinstance(outcome, Failure), outcome.output
+        return outcome
 
     yield run
     workers.close()

@@ -564,3 +564,44 @@ assign y = a;
 assign y = ~a;
 `endif
 endmodule
+
+//: z-bus
+module t(input e, a, b, output y); assign y = e ? a : 1'bz; assign y = !e ? b : 1'bz; endmodule
+
+//: z-param-asc
+module t #(parameter [0:1] P = 2'bz1)(input e, output y); assign y = e ? P[1] : 0; endmodule
+
+//: z-param-two
+module s #(parameter P = 1'b0)(input e, output y); assign y = e ? P : 1'b1; endmodule
+module t(input e, output y, z); s #(1'bz) u(e,y); s v(e,z); endmodule
+
+//: initial-nba-read
+module t(input clk, d, output reg q=0, p);
+  initial begin q <= 1; p <= q; end
+  always @(posedge clk) {q,p} <= {q ^ d, p^d};
+endmodule
+
+//: mixed-order
+module t(input clk, a, d, output reg q, p);
+  always @(posedge clk) begin if (a) q <= d; q = ~d; p <= q; end
+endmodule
+
+//: tern-side-effect
+module t(input a, input [3:0] d, output reg [3:0] n, y);
+  always_comb begin n = d; y = a ? n++ : 0; end
+endmodule
+
+//: disable-not-last
+module t(input [3:0] a, output reg [2:0] y);
+  integer i;
+  always @* begin : b y = 0; for (i=0;i<4;i=i+1) if (a[i]) disable b; y = 1; end
+endmodule
+
+//: gates
+module t(input a, b, c, output [8:0] y);
+  and(y[0],a,b,c); nand(y[1],a,b,c); or(y[2],a,b,c); nor(y[3],a,b,c); xor(y[4],a,b,c); xnor(y[5],a,b,c);
+    not(y[6],y[7],a); buf(y[8],b);
+endmodule
+
+//: sens-print
+module t(input a, output reg y); always @* begin y = 1; $display(a); end endmodule

@@ -1,21 +1,8 @@
 // Designs that the front end must refuse, each with words from its reason.
 
-//: inout-via-output: which drives an inout
+//: inout-via-output: drives p together with
 module s(output p, input e, d, output r); assign p = e ? d : 1'bz; assign r = ~p; endmodule
 module t(inout p, input e, d, output r); s u(p,e,d,r); endmodule
-
-//: z-bus: several drivers
-module t(input e, a, b, output y); assign y = e ? a : 1'bz; assign y = !e ? b : 1'bz; endmodule
-
-//: z-param-asc: Z in a parameter
-module t #(parameter [0:1] P = 2'bz1)(input e, output y); assign y = e ? P[1] : 0; endmodule
-
-//: z-param-two: Z in only some instances
-module s #(parameter P = 1'b0)(input e, output y); assign y = e ? P : 1'b1; endmodule
-module t(input e, output y, z); s #(1'bz) u(e,y); s v(e,z); endmodule
-
-//: notb-z: is reserved
-module t(input a, output y); wire mynotb$z; assign y = a ? mynotb$z : 0; endmodule
 
 //: initial-two: two initial blocks
 module t(input clk, d, output reg q);
@@ -24,19 +11,8 @@ module t(input clk, d, output reg q);
   always @(posedge clk) q <= q ^ d;
 endmodule
 
-//: initial-nba-read: non-blocking
-module t(input clk, d, output reg q=0, p);
-  initial begin q <= 1; p <= q; end
-  always @(posedge clk) {q,p} <= {q ^ d, p^d};
-endmodule
-
-//: decl-from-input: initialization
+//: decl-from-input: read at power-up
 module t(input a, b, output y); logic w = a & b; assign y = w; endmodule
-
-//: mixed-order: blocking assignment
-module t(input clk, a, d, output reg q, p);
-  always @(posedge clk) begin if (a) q <= d; q = ~d; p <= q; end
-endmodule
 
 //: blocking-alias: w follows r
 module t(input clk, a, output reg q);
@@ -50,7 +26,7 @@ module t(input a, b, output reg q);
   always @* begin r = a; q = w; r = b; end
 endmodule
 
-//: async-race: n follows rst
+//: async-race: asynchronous event
 module t(input clk, rst, d, output reg q);
   wire n = ~rst;
   always @(posedge clk, posedge rst) if (!n || !rst && 0) q <= 0; else q <= d;
@@ -165,44 +141,16 @@ module t(input a, d, output q);
   assign q = f(d);
 endmodule
 
-//: stale-func: f.s is read before
+//: stale-func: f.s is static
 module t(input a, output reg y);
   function f(input x); reg s; begin f = s; s = x; end endfunction
   always @* y = f(a);
-endmodule
-
-//: func-side-effect: can be skipped
-module t(input clk, a, b, output reg [3:0] n = 0, output reg y);
-  function f(input x); begin n = n + 1; f = x; end endfunction
-  always @(posedge clk) y <= a && f(b);
-endmodule
-
-//: tern-side-effect: can be skipped
-module t(input a, input [3:0] d, output reg [3:0] n, y);
-  always_comb begin n = d; y = a ? n++ : 0; end
-endmodule
-
-//: index-side-effect: inside an index
-module t(input [3:0] d, output reg [3:0] y, output reg [1:0] k);
-  always_comb begin k = 0; y = d; y[k++] ^= 1; end
 endmodule
 
 //: concat-index2: one of its own indices
 module t(input [3:0] a, output reg [3:0] y);
   reg [1:0] k;
   always @* begin y = 0; k = 0; {y[k], k} = a[2:0]; end
-endmodule
-
-//: disable-not-last: this use of disable
-module t(input [3:0] a, output reg [2:0] y);
-  integer i;
-  always @* begin : b y = 0; for (i=0;i<4;i=i+1) if (a[i]) disable b; y = 1; end
-endmodule
-
-//: gates: several outputs
-module t(input a, b, c, output [8:0] y);
-  and(y[0],a,b,c); nand(y[1],a,b,c); or(y[2],a,b,c); nor(y[3],a,b,c); xor(y[4],a,b,c); xnor(y[5],a,b,c);
-    not(y[6],y[7],a); buf(y[8],b);
 endmodule
 
 //: self-hold-nba: a loop runs through q
@@ -231,7 +179,7 @@ endmodule
 //: sens-select: incomplete sensitivity
 module t(input [1:0] a, input s, output reg y); always @(a[0] or s) y = a[s]; endmodule
 
-//: sens-loop: a select of or by i
+//: sens-loop: misses changes of a
 module t(input [1:0] a, output reg y);
   integer i;
   always @(a[i]) for (i=0;i<2;i++) y = a[i];
@@ -242,9 +190,6 @@ module t(input a, b, output reg [1:0] y);
   always @(a) y[0] = a ^ y[1];
   always @(b) y[1] = b;
 endmodule
-
-//: sens-print: never runs it
-module t(input a, output reg y); always @* begin y = 1; $display(a); end endmodule
 
 //: two-writers: several drivers
 module t(input clk, a, b, output reg y);
@@ -287,7 +232,7 @@ endmodule
 //: x-in-event: a comparison with X
 module t(input clk, r, d, output reg q); always @(posedge ({clk, r} !== 2'bx)) q <= !r && d; endmodule
 
-//: mixed-comb: non-blocking assignment
+//: mixed-comb: both = and <=
 module t(input [1:0] a, output reg q);
   wire w = ~a[1];
   always @* begin q = 0; if (a[0] ^ w) q <= 1; end

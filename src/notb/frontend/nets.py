@@ -1,208 +1,206 @@
-"""The logic on each net, built on demand, so that dead code costs nothing and counts against no design."""
+"""What a signal is, given its drivers: logic, a tri-state bus, a register, a latch or a memory."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections import defaultdict
+from itertools import pairwise
 
-from notb.circuit import words
-from notb.circuit.graph import FALSE, TRUE, Graph
-from notb.circuit.words import Word
+from notb.circuit.design import Box, Signal
+from notb.circuit.wordnodes import HIGH, LOW, Op
 from notb.errors import Refusal
-from notb.frontend import cells
-from notb.frontend.netlist import ANY, FIRST_NET, FLOATING, ONE, ZERO, Cell, Nets, Rtlil, Switch
+from notb.frontend.draft import Draft
+from notb.frontend.linking import Aspect, Linker
+from notb.frontend.records import Bits, Block, Driver, Fault, Variable
+from notb.frontend.storage import Stores
 
-STORAGE = ("$dff", "$dffe", "$dlatch")
-_SELECTING = ("choice", "$mux", "$bwmux", "$bmux", "$tribuf", "$_TBUF_")
-_BUSY = -1
+_VALUE = Aspect.VALUE
 
 
-class Values:
-    """The three-valued literal on each net. A net that is Z counts as X."""
+class Nets(Linker):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.stores = Stores(self)
+        self.inputs: dict[int, int] = {}
+        """The leaf of the design for each input leaf of the draft."""
+        self.boxes: list[Box] = []
+        self.signals: list[Signal] = []
+        self.reached: dict[Block, dict[Driver, Bits]] = defaultdict(dict)
+        """The drivers that can reach an output."""
+        self.watched: list[tuple[Driver, Bits]] = []
+        """The drivers whose order of execution can show, in the order of their bits in `follows`."""
+        self.followers: dict[Variable, list[tuple[Bits, int]]] = defaultdict(list)
+        """For each variable, bits of it with the watched drivers that they follow."""
+        self._watch_bits: dict[Driver, int] = {}
+        self._open: set[tuple[int, int, int, int]] = set()
+        self._tables: dict[tuple[Aspect, Variable], tuple[int, int]] = {}
 
-    def __init__(self, netlist: Rtlil, graph: Graph, by_word: bool) -> None:
-        self.netlist, self.graph, self._by_word = netlist, graph, by_word
-        self.known = {ZERO: FALSE, ONE: TRUE}
-        self.stored: dict[int, int] = {}
-        """The net of each leaf that is a register."""
-        self.control: Values = self
-        """Where conditions come from."""
-        self._matches: dict[tuple[Switch, int], int] = {}
+    def input(self, word: int) -> int:
+        if word not in self.inputs:
+            (box,) = [box for box in self.draft.boxes if word in box.outputs.values()]
+            self.inputs |= {
+                leaf: self.graph.leaf(Op.INPUT, self.draft.graph.width(leaf)) for leaf in box.outputs.values()
+            }
+            self.boxes.append(box)
+        return self.inputs[word]
 
-    def bit(self, net: int) -> int:
-        # This recurses as deep as the logic. Plain method calls, unlike __call__, use no C stack.
-        value = self.known.get(net)
-        if value is None:
-            return self._constant(net) if net < FIRST_NET else self._compute(net)
-        if value == _BUSY:
-            raise self._loop(net)
-        return value
+    def element(self, aspect: Aspect, number: int, address: int) -> int:
+        variable = self.draft.signals[number][0]
+        if (fixed := self.graph.value(address)) is not None:
+            return self.whole(self.draft.signal(variable, min(fixed, variable.depth - 1)), aspect)
+        if self.stores.is_memory(variable):
+            return self._memory_word(aspect, variable, address)
+        if (aspect, variable) not in self._tables:
+            outer, self.follows = self.follows, 0
+            words = [self.whole(self.draft.signal(variable, each), aspect) for each in range(variable.depth)]
+            self._tables[aspect, variable], self.follows = (self.graph.concat(words), self.follows), outer
+        table, follows = self._tables[aspect, variable]
+        self.follows |= follows
+        return self.graph.pick(table, address, variable.width)
 
-    def word(self, nets: Nets) -> Word:
-        return [self.bit(net) for net in nets]
+    def _memory_word(self, aspect: Aspect, variable: Variable, address: int) -> int:
+        if variable.fault is not None:
+            self.draft.report(variable.fault)
+        for driver in self.stores.ports_of(variable):
+            self._reach(driver, Bits(variable, None, 0, variable.width))
+        return self.stores.read(aspect, variable, address)
 
-    def _constant(self, net: int) -> int:
-        return self.graph.leaf()
+    def signal(self, aspect: Aspect, number: int, low: int, width: int) -> int:
+        variable, address = self.draft.signals[number]
+        if self.stores.is_memory(variable):
+            word = self._memory_word(aspect, variable, self.graph.constant(address, variable.address_width))
+            return self.graph.slice(word, low, width)
+        if variable.fault is not None:
+            self.draft.report(variable.fault)
+        key = aspect, number, low, width
+        if key in self._open:
+            raise _refusal(variable, f"a combinational loop runs through {variable.name}")
+        self._open.add(key)
+        try:
+            word = self._from_drivers(aspect, Bits(variable, address, low, width))
+        finally:
+            self._open.remove(key)
+        if self.follows and aspect == _VALUE:
+            self.followers[variable].append((Bits(variable, address, low, width), self.follows))
+        return word
 
-    def _compute(self, net: int) -> int:
-        if net in self.netlist.contested:
-            raise Refusal("unsupported", *self._about(net, "{} has several drivers"))
-        if net not in self.netlist.drivers:
-            return self.known.setdefault(net, self._constant(net))
-        cell, index = self.netlist.drivers[net]
-        self.known[net] = _BUSY
-        if cell.kind in ("$buf", "$pos") and len(cell.inputs["A"]) == len(cell.output):
-            self.known[net] = self.bit(cell.inputs["A"][index])
-        elif cell.kind in STORAGE:
-            self.known[net] = self._register(cell, index)
-        elif cell.kind == "pad":
-            self.known[net] = self._pad(cell, index)
-        elif cell.kind in _SELECTING:
-            indices = range(len(cell.output)) if self._by_word and cell.kind != "$bwmux" else [index]
-            self._keep(cell, indices, self._select(cell, indices))
+    def _from_drivers(self, aspect: Aspect, bits: Bits) -> int:
+        variable, address, low, width = bits
+        assert address is not None
+        end, starting = low + width, defaultdict(list)
+        edges = {low, end}
+        for driver in variable.drivers.get(address, ()):
+            if driver.low < end and driver.low + driver.width > low:
+                starting[max(low, driver.low)].append(driver)
+                edges |= {max(low, driver.low), min(end, driver.low + driver.width)}
+        parts, active = [], list[Driver]()
+        for first, stop in pairwise(sorted(edges)):
+            active = [each for each in active if each.low + each.width > first] + starting[first]
+            part = Bits(variable, address, first, stop - first)
+            if len(active) == 1:
+                parts.append(self._driven(aspect, part, active[0]))
+            else:
+                parts.append(self._resolved(aspect, part, active) if active else self._undriven(aspect, part))
+        return self.graph.concat(parts)
+
+    def _undriven(self, aspect: Aspect, bits: Bits) -> int:
+        assert bits.address is not None
+        return self.link(aspect, self.stores.initial(bits.variable, bits.address), bits.low, bits.width)
+
+    def _driven(self, aspect: Aspect, bits: Bits, driver: Driver) -> int:
+        variable, address, low, width = bits
+        assert address is not None
+        own, is_latch = Bits(variable, address, driver.low, driver.width), False
+        if driver.enable != HIGH and self.draft.graph.possible(self.draft.graph.not_(driver.enable)):
+            outer = self.follows
+            enable = self.whole(driver.enable)
+            if enable == LOW:
+                return self._undriven(aspect, bits)
+            self.follows, is_latch = outer, enable != HIGH
+        self._reach(driver, own, is_latch)
+        if driver.block.kind == "clocked" or is_latch:
+            word = self.graph.slice(self.stores.register(aspect, own, driver), low - driver.low, width)
         else:
-            self._operator(cell, index)
-        return self.known[net]
+            word = self.link(aspect, driver.data, low - driver.low, width)
+        if aspect == _VALUE:
+            self.signals.append(Signal(variable.name, address * variable.width + low, word, driver.place))
+        return word
 
-    def _keep(self, cell: Cell, indices: Sequence[int], values: Word) -> None:
-        self.known.update(zip([cell.output[index] for index in indices], values, strict=True))
+    def _reach(self, driver: Driver, bits: Bits, is_latch: bool = False) -> None:
+        block = driver.block
+        if driver not in self.reached[block]:
+            if block.kind == "continuous":
+                _check_continuous(bits, driver)
+            elif block.kind != "input" and (
+                driver.blocking or (block.kind == "combinational" and not is_latch)
+            ):
+                self._watch_bits[driver] = 1 << len(self.watched)
+                self.watched.append((driver, bits))
+            self.reached[block][driver] = bits
+        self.follows |= self._watch_bits.get(driver, 0)
 
-    def _about(self, net: int, message: str) -> tuple[str, int | None]:
-        wire = self.netlist.owners[net]
-        return message.format(wire.path if wire and wire.path else "a signal"), wire.line if wire else None
+    def _resolved(self, aspect: Aspect, bits: Bits, drivers: list[Driver]) -> int:
+        """A net with several drivers. All but one must be able to let go of it."""
+        graph, variable = self.graph, bits.variable
+        if any(driver.block.kind == "input" for driver in drivers):
+            raise _refusal(variable, f"the input {variable.name} is also driven from inside")
+        if not variable.is_net or any(driver.block.kind != "continuous" for driver in drivers):
+            raise _refusal(variable, f"{variable.name} has several drivers")
+        pulls = {self._driven(_VALUE, bits, driver) for driver in drivers if driver.weak}
+        strong = [driver for driver in drivers if not driver.weak]
+        offers = [
+            (self._driven(_VALUE, bits, each), self._driven(Aspect.FLOATING, bits, each)) for each in strong
+        ]
+        if len(pulls) > 1 or len({value for value, floating in offers if graph.value(floating) == 0}) > 1:
+            raise _refusal(variable, f"{variable.name} has several drivers")
+        for driver in strong:
+            self._check_not_read_back(driver, variable)
+        value, floating = (
+            offers[0] if offers else (graph.constant(0, bits.width), graph.constant(-1, bits.width))
+        )
+        for other, lets_go in offers[1:]:
+            clash = graph.and_(graph.xor(value, other), graph.leaf(Op.UNKNOWN, bits.width))
+            both = graph.or_(graph.and_(value, other), clash)
+            value = self._where(floating, other, self._where(lets_go, value, both))
+            floating = graph.and_(floating, lets_go)
+        if aspect != _VALUE:
+            return graph.constant(0, bits.width) if pulls else floating
+        return self._where(floating, pulls.pop(), value) if pulls else value
 
-    def _loop(self, net: int) -> Refusal:
-        busy = [other for other, value in self.known.items() if value == _BUSY]
-        on_loop = busy[busy.index(net) :]
-        named = [other for other in on_loop if (wire := self.netlist.owners[other]) and wire.path]
-        return Refusal("unsupported", *self._about([*named, net][0], "a combinational loop runs through {}"))
+    def _where(self, flags: int, a: int, b: int) -> int:
+        """Bit by bit, `flags ? a : b`."""
+        graph = self.graph
+        return graph.or_(graph.and_(flags, a), graph.and_(graph.not_(flags), b))
 
-    def _register(self, cell: Cell, index: int) -> int:
-        if cell.kind == "$dlatch" and self.control.bit(cell.inputs["EN"][0]) == cell.params["EN_POLARITY"]:
-            return self.bit(cell.inputs["D"][index])
-        leaf = self.graph.leaf()
-        self.stored[leaf] = cell.output[index]
-        return leaf
+    def _check_not_read_back(self, driver: Driver, net: Variable) -> None:
+        """Simulators make one net of an output and what it connects to, so it would show the other drivers."""
+        if (port := driver.block.port) is not None and port.is_net:
+            if port.is_read:
+                reason = f"the output {port.name} is read, and drives {net.name} together with something else"
+                self.draft.report(Fault(reason, port.place, hazard=True))
+            for inner in [each for group in port.drivers.values() for each in group]:
+                self._check_not_read_back(inner, net)
 
-    @cached_property
-    def floats(self) -> "Floats":
-        return Floats(self)
 
-    def _pad(self, cell: Cell, index: int) -> int:
-        """An inout: our driver against the outside's. Two that disagree, or none, give X."""
-        graph, inner = self.graph, cell.inputs["A"][index]
-        offered, driven = self.bit(cell.inputs["offered"][index]), self.bit(cell.inputs["driven"][index])
-        ours = self.bit(inner)
-        clash = graph.mux(graph.xor(ours, offered), graph.leaf(), offered)
-        return graph.mux(driven, graph.mux(self.floats.bit(inner), offered, clash), ours)
-
-    def _operator(self, cell: Cell, index: int) -> None:
-        a, b = cell.inputs.get("A", []), cell.inputs.get("B") or cell.inputs.get("S", [])
-        signed = cells.is_signed(cell)
-        if cell.kind in cells.BITWISE or cell.kind in ("$pos", "$buf"):
-            p, q = self.word(
-                [n[index] if index < len(n) else n[-1] if signed and n else ZERO for n in (a, b)]
-            )
-            gate = cells.BITWISE.get(cell.kind)
-            self.known[cell.output[index]] = gate(self.graph, p, q) if gate else p
-            return
-        width = len(cell.output)
-        if cell.kind in cells.MODULAR:
-            while width > index + 1 and cell.output[width - 1] not in self._read:
-                width -= 1
-            a, b = words.resize(a, width, signed), words.resize(b, width, signed)
-            result = cells.MODULAR[cell.kind](self.graph, self.word(a), self.word(b))
-        else:
-            result = words.resize(cells.operate(self.graph, cell, self.word(a), self.word(b)), width)
-        self._keep(cell, range(width), result)
-
-    @cached_property
-    def _read(self) -> set[int]:
-        read: set[int] = set()
-        for cell in self.netlist.cells:
-            read.update(*cell.inputs.values())
-        for switch in {cell.switch for cell in self.netlist.cells if cell.switch}:
-            read.update(switch.signal, *(label for arm in switch.arms for label in arm))
-        return read.union(*(wire.nets for wire in self.netlist.wires if wire.path))
-
-    def _select(self, cell: Cell, indices: Sequence[int]) -> Word:
-        inputs = cell.inputs
-
-        def arm(nets: Nets) -> Callable[[], Word]:
-            return lambda: [self.bit(nets[index]) for index in indices]
-
-        if cell.switch is not None:
-            arms = [arm(nets) for nets in inputs.values()]
-            return self._first(cell.switch, arms)
-        if cell.kind == "$bmux":
-            select, width = self.control.word(inputs["S"]), len(cell.output)
-            return [self._pick(inputs["A"][index::width], select) for index in indices]
-        if cell.kind in ("$tribuf", "$_TBUF_"):
-            enable = self.control.bit((inputs.get("EN") or inputs["E"])[0])
-            # Only gates become these cells, and a gate does not pass Z on.
-            driven = arm(inputs["A"]) if self.control is self else lambda: [FALSE] * len(indices)
-            return self._either(enable, driven, arm([FLOATING] * len(cell.output)))
-        condition = self.control.bit(inputs["S"][indices[0] if cell.kind == "$bwmux" else 0])
-        return self._either(condition, arm(inputs["B"]), arm(inputs["A"]))
-
-    def _either(self, condition: int, yes: Callable[[], Word], no: Callable[[], Word]) -> Word:
-        if condition <= TRUE:
-            return yes() if condition else no()
-        return self._merge(condition, yes(), no())
-
-    def _merge(self, condition: int, yes: Word, no: Word) -> Word:
-        if self._by_word and len(yes) > 1:
-            return words.select(self.graph, condition, yes, no)
-        return [self.graph.mux(condition, p, q) for p, q in zip(yes, no, strict=True)]
-
-    def _first(self, switch: Switch, arms: list[Callable[[], Word]]) -> Word:
-        possible = []
-        for index, arm in enumerate(arms):
-            match = self.control.match(switch, index) if index < len(switch.arms) else TRUE
-            if match != FALSE:
-                possible.append((match, arm()))
-            if match == TRUE:
-                break
-        result = possible.pop()[1]
-        for match, value in reversed(possible):
-            result = self._merge(match, value, result)
-        return result
-
-    def match(self, switch: Switch, arm: int) -> int:
-        if (switch, arm) not in self._matches:
-            hits = []
-            for label in switch.arms[arm]:
-                pairs = [pair for pair in zip(switch.signal, label, strict=True) if pair[1] != ANY]
-                hits.append(
-                    words.equal(self.graph, [self.bit(p) for p, _ in pairs], [self.bit(q) for _, q in pairs])
-                )
-            self._matches[switch, arm] = self.graph.any(hits)
-        return self._matches[switch, arm]
-
-    def _pick(self, options: Nets, select: Word) -> int:
-        if not select:
-            return self.bit(options[0])
-        half, top = len(options) // 2, select[-1]
-        if top <= TRUE:
-            return self._pick(options[half:] if top else options[:half], select[:-1])
-        return self.graph.mux(
-            top, self._pick(options[half:], select[:-1]), self._pick(options[:half], select[:-1])
+def _check_continuous(bits: Bits, driver: Driver) -> None:
+    variable, place = bits.variable, driver.place
+    if driver.enable != HIGH:
+        raise Refusal(
+            "unsupported",
+            f"a signal chooses which bits of {variable.name} this drives",
+            place.line,
+            place.file,
+        )
+    pieces = variable.initial.get(bits.address or 0, ())
+    preset = any(
+        each.assigned == HIGH and bits.overlaps(bits._replace(low=each.low, width=each.width))
+        for each in pieces
+    )
+    if preset or variable.initializer is not None:
+        raise Refusal(
+            "invalid",
+            f"{variable.name} has both an initial value and a continuous driver",
+            place.line,
+            place.file,
         )
 
 
-class Floats(Values):
-    """Whether each net is Z. Wires, multiplexers and registers pass Z on; operators do not."""
-
-    def __init__(self, values: Values) -> None:
-        super().__init__(values.netlist, values.graph, by_word=False)
-        self.control = values
-        self.known[ONE] = FALSE
-
-    def _constant(self, net: int) -> int:
-        return TRUE if net == FLOATING else FALSE
-
-    def _operator(self, cell: Cell, index: int) -> None:
-        self.known[cell.output[index]] = FALSE
-
-    def _pad(self, cell: Cell, index: int) -> int:
-        return self.graph.and_(
-            self.bit(cell.inputs["A"][index]), self.control.bit(cell.inputs["driven"][index]) ^ 1
-        )
+def _refusal(variable: Variable, reason: str) -> Refusal:
+    return Refusal("unsupported", reason, variable.place.line, variable.place.file)

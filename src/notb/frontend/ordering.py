@@ -1,86 +1,159 @@
-"""Where a simulator's order of execution shows through wires that Yosys treats as plain connections."""
+"""Hazards within one block: where a simulator runs it too early, too late or never, and so parts from hardware."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from notb.errors import Refusal
-from notb.frontend.cells import BITWISE
-from notb.frontend.facts import Facts
-from notb.frontend.netlist import Cell, Rtlil, Wire
+from notb.circuit.wordnodes import Op, ones
+from notb.frontend.draft import Draft
+from notb.frontend.draftgraph import Pending
+from notb.frontend.effects import Effects, signals_in
+from notb.frontend.nets import Nets
+from notb.frontend.records import Access, Bits, Block, Driver, Fault, Variable
 
-STALE = "{} is read before the block assigns it, so a simulator sees its old value"
-_FLIP_FLOPS = ("$dff", "$dffe")
+
+def check_order(nets: Nets) -> None:
+    draft, watched = nets.draft, defaultdict(int)
+    for number, (driver, _) in enumerate(nets.watched):
+        watched[driver.block] |= driver.blocking << number
+    for block, drivers in list(nets.reached.items()):
+        if block.delayed:
+            draft.notes["delays are ignored"] = None
+        for fault in [*block.faults, *(driver.fault for driver in drivers if driver.fault)]:
+            draft.report(fault)
+        if block.kind == "combinational":
+            _check_stale_reads(draft, block, drivers)
+        if block.kind in ("combinational", "continuous") and block.waits_for != "everything":
+            _check_sensitivity(draft, block, drivers)
+        if watched[block]:
+            _check_overtaken(nets, block, watched[block])
+    for block, follows in nets.stores.event_follows:
+        for driver, bits in _watched(nets, follows):
+            if driver.nonblocking:
+                reason = f"{bits.variable.name} drives a clock or a reset, and its <= makes it change late or twice: a race"
+                draft.report(Fault(reason, driver.place, hazard=True), block.place)
 
 
-def check_order(netlist: Rtlil, facts: Facts) -> None:
-    wiring = _Wiring(netlist)
-    _check_stale_reads(wiring, facts)
-    written = defaultdict(set)
-    for variable, read in facts.overtaken:
-        written[read].add(variable)
-    for read in sorted(written):
-        for wire in wiring.owners(wiring.fan_in(wiring.nets([read])) & wiring.nets(written[read])):
-            reason = f"{read} follows {wire.path}, but is read just as that changes: a race"
-            raise Refusal("unsupported", reason, wire.line)
-    if facts.lagging:
-        clocks = {cell.inputs["CLK"][0] for cell in netlist.cells if cell.kind in _FLIP_FLOPS}
-        for wire in wiring.owners(wiring.fan_in(clocks) & wiring.nets(facts.lagging)):
-            reason = (
-                f"{wire.path} drives a clock or a reset, and its <= makes it change late or twice: a race"
+def _watched(nets: Nets, follows: int) -> Iterator[tuple[Driver, Bits]]:
+    while follows:
+        number = follows.bit_length() - 1
+        follows ^= 1 << number
+        yield nets.watched[number]
+
+
+def _check_stale_reads(draft: Draft, block: Block, drivers: dict[Driver, Bits]) -> None:
+    """In `y = t; t = a;`, hardware gives y the new t."""
+    reads: dict[Variable, set[Access]] = defaultdict(set)
+    for access in block.accesses:
+        if not access.write:
+            reads[access.bits.variable].add(access)
+    for driver, bits in drivers.items():
+        if driver.blocking or block.waits_for == "everything":  # after a <=, any other block runs again
+            early = draft.graph.any_of(
+                sorted({each.guard for each in reads[bits.variable] if each.bits.overlaps(bits)})
             )
-            raise Refusal("unsupported", reason, wire.line)
+            if draft.graph.possible(draft.graph.and_(early, driver.enable)):
+                reason = f"{bits.variable.name} is read before the block assigns it, so a simulator sees its old value"
+                draft.report(Fault(reason, block.place, hazard=True))
 
 
-def _check_stale_reads(wiring: "_Wiring", facts: Facts) -> None:
-    """Yosys gives `y = t; t = a;` the new t. All that a block assigns, latches aside, leaves by one cell."""
-    nets = wiring.nets(facts.read_early)
-    for cell in wiring.drivers(nets):
-        if cell.kind == "$buf":
-            own = nets & set(cell.output)
-            blocks = {block for wire in wiring.owners(own) for block in facts.writers.get(wire.path, ())}
-            siblings = wiring.nets(name for name, writers in facts.writers.items() if writers & blocks)
-            latches = [other for other in wiring.drivers(siblings) if other.kind == "$dlatch"]
-            inputs = [net for each in (cell, *latches) for port in each.inputs.values() for net in port]
-            for wire in wiring.owners(wiring.fan_in(inputs, to_declared=True) & own):
-                raise Refusal("unsupported", STALE.format(wire.path), wire.line)
+def _check_overtaken(nets: Nets, block: Block, own: int) -> None:
+    """A wire that follows a variable has not caught up just after `=`.
 
-
-class _Wiring:
-    def __init__(self, netlist: Rtlil) -> None:
-        self._netlist = netlist
-        self._wires: dict[str, list[Wire]] = defaultdict(list)
-        for wire in netlist.wires:
-            self._wires[wire.path].append(wire)
-
-    def nets(self, paths: Iterable[str]) -> set[int]:
-        return {net for path in paths for wire in self._wires[path] for net in wire.nets}
-
-    def owners(self, nets: set[int]) -> list[Wire]:
-        return [wire for net in sorted(nets) if (wire := self._netlist.owners[net])]
-
-    def drivers(self, nets: set[int]) -> list[Cell]:
-        drivers = self._netlist.drivers
-        return list(dict.fromkeys(drivers[net][0] for net in sorted(nets) if net in drivers))
-
-    def fan_in(self, nets: Iterable[int], to_declared: bool = False) -> set[int]:
-        """Back to the flip-flops, or only as far as the first declared signals."""
-        seen: set[int] = set()
-        visited: set[Cell] = set()
-        stack = list(nets)
-        while stack:
-            if (net := stack.pop()) in seen:
+    A combinational block runs again when it has, so there it matters only if the variable changes once more.
+    """
+    graph, accesses, checked = nets.draft.graph, block.accesses, set()
+    for at, read in enumerate(accesses):
+        follows = 0
+        for bits, mask in () if read.write else nets.followers.get(read.bits.variable, ()):
+            follows |= mask & own if bits.overlaps(read.bits) else 0
+        for driver, source in _watched(nets, follows):
+            if source.variable is read.bits.variable or (driver, read.bits.variable) in checked:
                 continue
-            seen.add(net)
-            wire = self._netlist.owners[net]
-            if net not in self._netlist.drivers or (to_declared and wire and wire.path):
-                continue
-            cell, index = self._netlist.drivers[net]
-            if cell.kind in ("$buf", "choice", *BITWISE):
-                stack += [port[min(index, len(port) - 1)] for port in cell.inputs.values() if port]
-            elif cell not in visited and cell.kind not in _FLIP_FLOPS:
-                stack += [net for port in cell.inputs.values() for net in port]
-            if cell.switch and cell not in visited:
-                stack += cell.switch.signal
-                stack += [net for arm in cell.switch.arms for label in arm for net in label]
-            visited.add(cell)
-        return seen
+            racing = graph.and_(read.guard, _written(nets, accesses[:at], source))
+            if block.kind == "combinational":
+                racing = graph.and_(racing, _written(nets, accesses[at:], source))
+            if graph.possible(racing):
+                checked.add((driver, read.bits.variable))
+                reason = f"{read.bits.variable.name} follows {source.variable.name}, but is read just as that changes: a race"
+                nets.draft.report(Fault(reason, driver.place, hazard=True))
+
+
+def _written(nets: Nets, accesses: list[Access], bits: Bits) -> int:
+    """The condition under which one of these writes to the bits."""
+    return nets.draft.graph.any_of(
+        [each.guard for each in accesses if each.write and each.bits.overlaps(bits)]
+    )
+
+
+def _changes(draft: Draft, variable: Variable, but_for: Block | None = None) -> bool:
+    drivers = [
+        driver for group in variable.drivers.values() for driver in group if driver.block is not but_for
+    ]
+    tied = all(
+        each.block.kind == "continuous" and draft.graph.value(each.data) is not None for each in drivers
+    )
+    return bool(variable.writes or variable.fault) or not tied
+
+
+def _check_sensitivity(draft: Draft, block: Block, drivers: dict[Driver, Bits]) -> None:
+    if block.waits_for == "list":
+        wakers = {bits.variable for bits in _reads(draft, block.listed)}
+        missed = {bits.variable for bits in _unlisted(draft, block, drivers)}
+    else:
+        reads = [access for access in block.accesses if not access.write]
+        wakers = {access.bits.variable for access in reads if not access.called}
+        missed = {access.bits.variable for access in reads} - wakers
+        missed -= {
+            bits.variable
+            for driver, bits in drivers.items()
+            if driver.blocking and not _changes(draft, bits.variable, block)
+        }
+        if block.body is not None and (missed or not any(_changes(draft, each, block) for each in wakers)):
+            named = (
+                set(signals_in(block.body)) - Effects(block.body).written
+            )  # also in a branch that never runs
+            wakers |= {draft.variable(symbol) for symbol in named}
+            missed -= wakers
+    if names := sorted(variable.name for variable in missed if _changes(draft, variable)):
+        reason = f"incomplete sensitivity list: a simulator misses changes of {', '.join(names)}"
+        draft.report(Fault(reason, block.place, hazard=True))
+    if block.body is not None and not any(each.is_net or _changes(draft, each, block) for each in wakers):
+        reason = "this block reads no signal that changes, so a simulator never runs it"
+        draft.report(Fault(reason, block.place, hazard=True))
+
+
+def _plain(draft: Draft, word: int) -> Bits | None:
+    """The bits of a signal that the word is, if it is no more than that."""
+    nodes = draft.graph.nodes
+    op, width, operands, value = nodes[word]
+    if op == Op.SLICE and nodes[operands[0]].op == Pending.SIGNAL:
+        return Bits(*draft.signals[nodes[operands[0]].value], value, width)
+    return Bits(*draft.signals[value], 0, width) if op == Pending.SIGNAL else None
+
+
+def _reads(draft: Draft, words: Iterable[int], skip: Iterable[int] = ()) -> Iterator[Bits]:
+    """The signals that the words are computed from, but for those behind `skip`."""
+    seen, stack = set(skip), list(words)
+    while stack:
+        if (word := stack.pop()) in seen:
+            continue
+        seen.add(word)
+        op, width, operands, value = draft.graph.nodes[word]
+        if (bits := _plain(draft, word)) is not None:
+            yield bits
+            continue
+        if op == Pending.ELEMENT:
+            yield Bits(draft.signals[value][0], None, 0, width)
+        stack += operands
+
+
+def _unlisted(draft: Draft, block: Block, drivers: dict[Driver, Bits]) -> Iterator[Bits]:
+    listed = [part for word in block.listed for part in draft.graph.parts(word)]
+    own = [bits for driver, bits in drivers.items() if driver.blocking]
+    covered: dict[tuple[Variable, int | None], int] = defaultdict(int)
+    for variable, address, low, width in [*filter(None, (_plain(draft, word) for word in listed)), *own]:
+        covered[variable, address] |= ones(width) << low
+    for bits in _reads(draft, [word for driver in drivers for word in (driver.data, driver.enable)], listed):
+        addresses = range(bits.variable.depth) if bits.address is None else [bits.address]
+        if any(ones(bits.width) << bits.low & ~covered[bits.variable, address] for address in addresses):
+            yield bits

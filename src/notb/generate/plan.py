@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from notb.errors import NotbError
-from notb.frontend.failures import check_names
+from notb.frontend.names import check_names
 from notb.generate.client import connect
 from notb.generate.outputs import check_free, write_samples
 from notb.generate.panel import Config, panel, parse_model

@@ -6,7 +6,7 @@ slang is slow to load and can crash, so only workers import it. The type checker
 import pkgutil
 from typing import TYPE_CHECKING
 
-__all__ = ["compiling", "elaborate", "renaming"]
+__all__ = ["compiling", "conditions", "elaborate", "renaming"]
 
 
 class _Function:
@@ -30,8 +30,9 @@ class _Module:
 
 
 if TYPE_CHECKING:
-    from notb.frontend import compiling, elaborate, renaming
+    from notb.frontend import compiling, conditions, elaborate, renaming
 else:
     compiling = _Module("notb.frontend.compiling")
+    conditions = _Module("notb.frontend.conditions")
     elaborate = _Module("notb.frontend.elaborate")
     renaming = _Module("notb.frontend.renaming")

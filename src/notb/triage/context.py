@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from notb.errors import Refusal, Unfinished
-from notb.frontend.failures import refusal_from
 from notb.options import Options
 from notb.prove.verdicts import Undecided
 from notb.results import Checks, Obstacle
@@ -44,4 +43,4 @@ class Context:
         if outcome.cause == "killed":
             self.note_failure(outcome)
             return Unfinished("limit", "the process that worked on it was killed, perhaps for lack of memory")
-        return refusal_from(outcome.output)
+        return Refusal("unsupported", "NoTB crashed on it")

@@ -10,7 +10,6 @@ from notb.errors import ExclusionKind, Refusal
 from notb.runtime import remote
 from notb.runtime.cache import digest
 from notb.runtime.jobs import Job
-from notb.source.flattening import flatten
 from notb.source.source import Source
 from notb.triage.context import Context
 from notb.triage.entries import Entry
@@ -70,18 +69,14 @@ def top_digests(context: Context, entry: Entry) -> dict[str, str]:
     return {} if isinstance(found, Refusal) else found
 
 
-def _data(source: Source) -> dict[str, str]:
-    texts = source.trusted_texts | source.own.texts
-    return {path.rpartition("/")[2]: text for path, text in texts.items()} | texts
-
-
 def elaborate_all(
     context: Context, entries: Sequence[Entry], tops: dict[str, str | Refusal], params: dict[str, str]
 ) -> dict[str, Netlist | Refusal]:
     sources, refused = _sources(entries)
+    options = context.options
     refused |= {id: top for id, top in tops.items() if isinstance(top, Refusal)}
     jobs = {
-        id: Job(remote.elaborate.elaborate, flatten(source).text, _data(source), top, params)
+        id: Job(remote.elaborate.elaborate, source, top, params, options.synthesis, options.blackboxes)
         for id, source in sources.items()
         if isinstance(top := tops[id], str)
     }

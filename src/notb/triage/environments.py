@@ -39,7 +39,7 @@ def _conditions(context: Context, designs: Sequence[Netlist]) -> Netlist | None:
     compare = [_output_and_condition(text, designs[0]) for text in options.compare]
     expressions = [*options.assume, *(expression for _, expression in compare)]
     jobs = [
-        Job(remote.elaborate.elaborate_conditions, declarations, options.assume, compare)
+        Job(remote.conditions.elaborate_conditions, declarations, options.assume, compare)
         for declarations in _declarations(designs, " ".join(expressions))
     ]
     outcomes = front_end(context, jobs, Netlist)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from notb.circuit.netlist import Netlist
 from notb.errors import NotbError, Refusal
-from notb.frontend.failures import check_names
+from notb.frontend.names import check_names
 from notb.results import Cluster, Comparison, Result
 from notb.rule import Calibration
 from notb.source.families import lookalike_warnings

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from notb.errors import NotbError, Refusal
-from notb.frontend.failures import IDENTIFIER
+from notb.frontend.names import IDENTIFIER
 from notb.triage.context import Context
 from notb.triage.elaboration import possible_tops, top_digests
 from notb.triage.entries import Entry

@@ -1,0 +1,207 @@
+"""What drives a signal continuously: `assign`, a net's declaration, a gate, or a port of a submodule."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from pyslang import ast
+
+from notb.circuit.wordnodes import HIGH, LOW, Op
+from notb.frontend.assignments import copy_out, targets_of
+from notb.frontend.blocks import process_for
+from notb.frontend.draft import Draft
+from notb.frontend.drivers import record
+from notb.frontend.effects import Effects, signals_in
+from notb.frontend.process import Process, Reference
+from notb.frontend.records import Bits, Block, Driver, Fault
+from notb.frontend.references import reference_to
+from notb.frontend.types import Unmodelled
+
+_DIRECTION = ast.ArgumentDirection
+_PLAIN_NETS = ("wire", "tri", "uwire")
+_TIED_NETS = {"tri0": (0, True), "tri1": (-1, True), "supply0": (0, False), "supply1": (-1, False)}
+"""The value that each has by itself, and whether other drivers overrule it."""
+_GATE = re.compile(
+    "(?P<logic>n?and|n?or|xn?or)|(?P<buffer>buf|not)(if(?P<level>[01]))?|pull(?P<pull>up|down)"
+)
+
+
+@contextmanager
+def driving(draft: Draft, node: Any, *targets: Any) -> Iterator[Process]:
+    """What is written within becomes a driver. If it is not modelled, the targets and the node's are spoiled."""
+    process = process_for(draft, Block("continuous", draft.place(node)))
+    try:
+        yield process
+    except Unmodelled as error:
+        fault = error.args[1] if len(error.args) > 1 else Fault(error.args[0], process.block.place)
+        process.mark(Effects(node), fault)
+        for symbol in targets:
+            draft.variable(symbol).fault = fault
+        return
+    for bits, write, _, called in process.block.accesses:
+        if write and called:
+            reason = (
+                "a function that assigns a signal from a continuous assignment has no meaning in hardware"
+            )
+            bits.variable.fault = Fault(reason, process.block.place)
+    record(process)
+
+
+def _note_timing(process: Process, symbol: Any) -> None:
+    process.block.delayed |= symbol.delay is not None
+    if any(strength is not None for strength in symbol.driveStrength):
+        raise Unmodelled("a drive strength is not modelled")
+
+
+def continuous_assignment(draft: Draft, symbol: Any) -> None:
+    with driving(draft, symbol) as process:
+        _note_timing(process, symbol)
+        process.evaluate(symbol.assignment)
+
+
+def net(draft: Draft, symbol: Any) -> None:
+    kind = symbol.netType.name
+    if kind in _PLAIN_NETS and symbol.initializer is None and symbol.delay is None:
+        return
+    with driving(draft, symbol, symbol) as process:
+        variable = draft.variable(symbol)
+        _note_timing(process, symbol)
+        if kind in _TIED_NETS:
+            _tie(process, [process.whole(variable)], *_TIED_NETS[kind])
+        elif kind not in _PLAIN_NETS:
+            raise Unmodelled(f"the net type {kind} is not modelled")
+        if symbol.initializer is not None:
+            process.write(process.whole(variable), process.evaluate(symbol.initializer), variable.place)
+    if symbol.delay is not None:
+        draft.notes["delays are ignored"] = None
+
+
+def _tie(process: Process, targets: list[Reference], value: int, weak: bool) -> None:
+    for bits in bits_of(process, targets):
+        assert bits.address is not None
+        data = process.graph.constant(value, bits.width)
+        driver = Driver(process.block, bits.low, bits.width, data, process.block.place, weak=weak)
+        process.draft.drive(bits.variable, bits.address, driver)
+
+
+def bits_of(process: Process, targets: list[Reference]) -> list[Bits]:
+    """The least significant first."""
+    found = []
+    for word in (word for target in targets for word in process.words_of(target)):
+        address = process.graph.value(word.address)
+        if address is None or word.valid != HIGH or word.selects:
+            raise Unmodelled("a connection whose select is out of range or not constant is not modelled")
+        found.append(Bits(word.variable, address, word.low, word.width))
+    return found
+
+
+def gate(draft: Draft, symbol: Any) -> None:
+    terminals = list(symbol.portConnections)
+    with driving(
+        draft, symbol, *(each for terminal in terminals for each in _driven_by(terminal))
+    ) as process:
+        primitive = symbol.primitiveType
+        found = _GATE.fullmatch(primitive.name)
+        if found is None or primitive.primitiveKind == ast.PrimitiveSymbol.PrimitiveKind.UserDefined:
+            raise Unmodelled(f"the primitive {primitive.name} is not modelled")
+        _note_timing(process, symbol)
+        outputs = [each for each in terminals if isinstance(each, ast.AssignmentExpression)]
+        if found["pull"]:
+            _tie(process, targets_of(process, outputs[0].left), -(found["pull"] == "up"), weak=True)
+            return
+        inputs = [process.graph.slice(process.evaluate(each), 0, 1) for each in terminals[len(outputs) :]]
+        word = _gate_output(draft, found, inputs)
+        for output in outputs:
+            copy_out(process, output, word)
+
+
+def _driven_by(terminal: Any) -> list[Any]:
+    return signals_in(terminal) if isinstance(terminal, ast.AssignmentExpression) else []
+
+
+def _gate_output(draft: Draft, name: re.Match[str], inputs: list[int]) -> int:
+    graph = draft.graph
+    if name["logic"]:
+        op = Op.AND if "and" in name[0] else Op.XOR if "x" in name[0] else Op.OR
+        word = reduce(lambda a, b: graph.binary(op, a, b), inputs)
+    else:
+        word = inputs[0]
+    word = graph.driven(graph.not_(word) if name[0].startswith(("n", "xn")) else word)
+    if name["level"] is None:
+        return word
+    return graph.mux(graph.equal(inputs[1], HIGH if name["level"] == "1" else LOW), word, graph.floating(1))
+
+
+def inside_of(process: Process, port: Any) -> Reference:
+    """What a port is within its module."""
+    if port.internalExpr is not None:
+        return reference_to(process, port.internalExpr)
+    return process.whole(process.draft.variable(port.internalSymbol))
+
+
+def port_connection(draft: Draft, instance: Any, port: Any, outside: Any) -> list[tuple[Bits, Bits]]:
+    """For an inout, gives the bits inside and outside that are one net."""
+    joined: list[tuple[Bits, Bits]] = []
+    inner = [port.internalSymbol] if port.internalSymbol is not None else signals_in(port.internalExpr)
+    spoiled = [] if port.direction == _DIRECTION.Out else inner
+    spoiled = spoiled + signals_in(outside) * (port.direction == _DIRECTION.Ref)
+    with driving(draft, outside, *spoiled) as process:
+        inside = inside_of(process, port)
+        if port.direction == _DIRECTION.In:
+            word = process.evaluate(outside)
+            if process.graph.width(word) != inside.total_width:
+                raise Unmodelled(f"this connection to {instance.name}.{port.name} is not modelled")
+            process.write(inside, word, process.block.place)
+        elif port.direction == _DIRECTION.Out:
+            was_read = inside.variable.is_read
+            copy_out(process, outside, process.read(inside))
+            inside.variable.is_read, process.block.port = was_read, inside.variable
+        elif port.direction == _DIRECTION.InOut:
+            joined = _paired(bits_of(process, [inside]), bits_of(process, targets_of(process, outside.left)))
+        else:
+            raise Unmodelled("a ref port is not modelled")
+    return joined
+
+
+def _paired(inside: list[Bits], outside: list[Bits]) -> list[tuple[Bits, Bits]]:
+    """Bit by bit from the least significant, in runs as long as they can be."""
+    pairs = []
+    while inside and outside:
+        a, b = inside.pop(0), outside.pop(0)
+        width = min(a.width, b.width)
+        pairs.append((a._replace(width=width), b._replace(width=width)))
+        for bits, rest in ((a, inside), (b, outside)):
+            if bits.width > width:
+                rest.insert(0, bits._replace(low=bits.low + width, width=bits.width - width))
+    return pairs
+
+
+def join(draft: Draft, inside: Bits, outside: Bits) -> None:
+    """Moves the drivers of a submodule's inout to the net outside, which the inside then follows."""
+    assert inside.address is not None and outside.address is not None
+    graph, end, kept = draft.graph, inside.low + inside.width, []
+    outside.variable.fault = outside.variable.fault or inside.variable.fault
+    for driver in inside.variable.drivers.get(inside.address, []):
+        stop = driver.low + driver.width
+        for low, high in ((driver.low, min(stop, inside.low)), (max(driver.low, end), stop)):
+            kept += [_part(draft, driver, low, high, low)] if low < high else []
+        low, high = max(driver.low, inside.low), min(stop, end)
+        if low < high:
+            draft.drive(
+                outside.variable,
+                outside.address,
+                _part(draft, driver, low, high, low - inside.low + outside.low),
+            )
+    place = inside.variable.place
+    follower = graph.slice(draft.signal(outside.variable, outside.address), outside.low, outside.width)
+    kept.append(Driver(Block("continuous", place), inside.low, inside.width, follower, place))
+    inside.variable.drivers[inside.address] = kept
+    outside.variable.is_read |= inside.variable.is_read
+
+
+def _part(draft: Draft, driver: Driver, low: int, high: int, new_low: int) -> Driver:
+    data = draft.graph.slice(driver.data, low - driver.low, high - low)
+    return replace(driver, low=new_low, width=high - low, data=data)

@@ -1,0 +1,137 @@
+"""A design while it is being read: its variables, what drives them, and what is wrong with them."""
+
+import re
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from pyslang import ast
+
+from notb.circuit.design import Box, Instance, Place
+from notb.circuit.wordgraph import Substitution
+from notb.errors import Refusal
+from notb.frontend.compiling import Compiled
+from notb.frontend.draftgraph import DraftGraph, Pending
+from notb.frontend.effects import Effects
+from notb.frontend.records import HINT, Driver, Fault, Variable
+from notb.frontend.types import Unmodelled, dimensions_of, width_of
+
+MAX_WIDTH = 1 << 20
+MAX_DEPTH = 1 << 26
+
+
+class Draft:
+    def __init__(self, compiled: Compiled, synthesis: bool) -> None:
+        self.compiled, self.synthesis, self.graph = compiled, synthesis, DraftGraph()
+        self.variables: dict[Any, Variable] = {}
+        """By slang's symbol."""
+        self.signals: list[tuple[Variable, int]] = []
+        """The variable and the address that each SIGNAL or ELEMENT node reads."""
+        self.faults: list[Fault] = []
+        self.notes: dict[str, None] = {}
+        self.instances: list[Instance] = []
+        self.boxes: list[Box] = []
+        self.arms: dict[int, tuple[Place, Place]] = {}
+        """See `Design.arms`."""
+        self.parameters: dict[Any, int] = {}
+        self._signal_numbers: dict[tuple[Variable, int], int] = {}
+        self._substitutions: dict[tuple[tuple[int, int], ...], Substitution] = {}
+        self._places: dict[Any, Place] = {}
+        self._shared: set[Place] = set()
+        self._prefix = f"{compiled.top.hierarchicalPath}."
+
+    def place(self, node: Any) -> Place:
+        if node not in self._places:
+            location = node.location if isinstance(node, ast.Symbol) else node.sourceRange.start
+            place = self._places[node] = Place(*self.compiled.place(location))
+            if self.compiled.is_shared(location):
+                self._shared.add(place)
+        return self._places[node]
+
+    def constant(self, node: Any) -> Any:
+        """slang's value of an expression. Its `value` is None unless the expression is constant."""
+        return node.eval(ast.EvalContext(self.compiled.top))
+
+    def given(self, levels: dict[int, int]) -> Substitution:
+        """Rewrites words as they are while some bits have these levels."""
+        key = tuple(levels.items())
+        if key not in self._substitutions:
+            self._substitutions[key] = Substitution(self.graph, levels)
+        return self._substitutions[key]
+
+    def path(self, symbol: Any) -> str:
+        return str(symbol.hierarchicalPath).removeprefix(self._prefix)
+
+    def trusts(self, place: Place) -> bool:
+        return self.synthesis or place in self._shared
+
+    def report(self, fault: Fault, *others: Place) -> None:
+        """Refuses the design. A hazard is only noted if all the code that takes part in it is trusted."""
+        untrusted = [place for place in (fault.place, *others) if not self.trusts(place)]
+        if not fault.hazard:
+            raise Refusal(fault.kind, fault.reason, fault.place.line, fault.place.file)
+        if untrusted:
+            raise Refusal(fault.kind, fault.reason + HINT, untrusted[0].line, untrusted[0].file)
+        where = f"line {fault.place.line} of {PurePosixPath(fault.place.file or '').name}"
+        self.notes[f"read as hardware, though {fault.reason} ({where})"] = None
+
+    def faulty(self, fault: Fault, word: int) -> int:
+        """The word, which reports the fault if it can reach an output."""
+        self.faults.append(fault)
+        return self.graph.make(Pending.FAULT, self.graph.width(word), (word,), len(self.faults) - 1)
+
+    def variable(self, symbol: Any) -> Variable:
+        if symbol not in self.variables:
+            self.variables[symbol] = self.new_variable(symbol)
+        return self.variables[symbol]
+
+    def new_variable(self, symbol: Any) -> Variable:
+        name, place = self.path(symbol), self.place(symbol)
+        variable = Variable(name, place, symbol=symbol, is_net=symbol.kind == ast.SymbolKind.Net)
+        variable.initializer = None if variable.is_net else symbol.initializer
+        dimensions, word_type = dimensions_of(symbol.type)
+        try:
+            width = width_of(word_type)
+        except Unmodelled as error:
+            variable.fault = Fault(str(error), place)
+            return variable
+        depth = dimensions[0].stride * len(dimensions[0].indices) if dimensions else 1
+        # To slang, `[0:2**32-1]` is `[0:-1]`: two words. A bound that is written as negative is meant.
+        if any(each.lowest < 0 for each in dimensions) and not re.search(r"[\[:][\s(]*-", str(symbol.syntax)):
+            variable.fault = Fault(
+                f"{name} has a bound below 0, as 2^32 words or more give", place, kind="limit"
+            )
+        elif width > MAX_WIDTH or depth > MAX_DEPTH:
+            reason = f"{name} has more than {MAX_WIDTH:,} bits in a word, or {MAX_DEPTH:,} words"
+            variable.fault = Fault(reason, place, kind="limit")
+        else:
+            variable.width, variable.depth = width, depth
+            variable.dimensions, variable.word_type = dimensions, word_type
+        return variable
+
+    def _signal_number(self, variable: Variable, address: int) -> int:
+        if (variable, address) not in self._signal_numbers:
+            self._signal_numbers[variable, address] = len(self.signals)
+            self.signals.append((variable, address))
+        return self._signal_numbers[variable, address]
+
+    def signal(self, variable: Variable, address: int) -> int:
+        return self.graph.make(Pending.SIGNAL, variable.width, (), self._signal_number(variable, address))
+
+    def element(self, variable: Variable, address: int) -> int:
+        """`address` is a word."""
+        return self.graph.make(Pending.ELEMENT, variable.width, (address,), self._signal_number(variable, 0))
+
+    def drive(self, variable: Variable, address: int, driver: Driver) -> None:
+        variable.drivers.setdefault(address, []).append(driver)
+
+    def is_ever_written(self, variable: Variable) -> bool:
+        return variable.symbol in self._written
+
+    @cached_property
+    def _written(self) -> set[Any]:
+        ports = [
+            port for port in self.compiled.top.body.portList if port.kind == ast.SymbolKind.InterfacePort
+        ]
+        roots = [self.compiled.top, *(port.connection[0] for port in ports if port.connection[0] is not None)]
+        return {symbol for root in roots for symbol in Effects(root).written}

@@ -1,0 +1,126 @@
+"""The graph that each block is evaluated into, before signals are connected to what drives them."""
+
+from enum import IntEnum, auto
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from notb.circuit.wordgraph import WordGraph
+from notb.circuit.wordnodes import HIGH, LOW, Op
+
+if TYPE_CHECKING:
+    from notb.circuit.smt import Terms
+
+_SOLVER_SECONDS = 2
+
+
+class Pending(IntEnum):
+    """Nodes that linking replaces. No design holds one."""
+
+    SIGNAL = 100
+    """One word of a variable or a net, whatever drives it. `value` is its place in `Draft.signals`."""
+    ELEMENT = auto()
+    """The word at an address of the array numbered `value`."""
+    FLOATING = auto()
+    """Z."""
+    DRIVEN = auto()
+    """The operand with X in place of Z, as any operator gives it."""
+    TWO_STATE = auto()
+    """The operand with 0 in place of X and Z."""
+    IS_FLOATING = auto()
+    """Which bits of the operand are Z."""
+    IS_UNKNOWN = auto()
+    """Which bits of the operand are X or Z by the text of the design, and not by its power-up."""
+    FOUR_STATE = auto()
+    """The operand, or 0 in the two-valued reading."""
+    FAULT = auto()
+    """The operand, if the code is trusted. `value` is its place in `Draft.faults`."""
+
+
+CARRIERS = {Op.SLICE, Op.CONCAT, Op.REPEAT, Op.MUX, Op.PICK, Op.SHIFT_LEFT, Op.SHIFT_RIGHT, Pending.FAULT}
+"""They move bits without looking at them, and so pass Z on."""
+_MAY_FLOAT = CARRIERS | {Pending.SIGNAL, Pending.ELEMENT, Pending.FLOATING}
+
+
+class DraftGraph(WordGraph):
+    def __init__(self) -> None:
+        super().__init__()
+        self._possible = {LOW: False, HIGH: True}
+
+    def _ordered(self, a: int, b: int) -> tuple[int, int]:
+        """As written. Node numbers follow the order of the statements, which must not show in the design."""
+        return a, b
+
+    def unknown(self, width: int) -> int:
+        return self.leaf(Op.UNKNOWN, width)
+
+    def floating(self, width: int) -> int:
+        return self.leaf(Pending.FLOATING, width)
+
+    def zeros(self, width: int) -> int:
+        return self.constant(0, width)
+
+    def tristate(self, enables: int, word: int) -> int:
+        """Bit by bit: the word where it is enabled, and Z elsewhere."""
+        pairs = zip(self.split(enables, 1), self.split(word, 1), strict=True)
+        return self.concat([self.mux(enable, bit, self.floating(1)) for enable, bit in pairs])
+
+    def driven(self, word: int) -> int:
+        if self.nodes[word].op not in _MAY_FLOAT:
+            return word
+        return self.concat([self._wrapped(Pending.DRIVEN, part) for part in self.parts(word)])
+
+    def two_state(self, word: int) -> int:
+        return self.concat([self._wrapped(Pending.TWO_STATE, part) for part in self.parts(word)])
+
+    def _wrapped(self, op: int, part: int) -> int:
+        return part if self.value(part) is not None else self.make(op, self.width(part), (part,))
+
+    def flags(self, question: int, word: int) -> int:
+        """IS_FLOATING or IS_UNKNOWN, answered at once for the parts that are literals."""
+        answers = []
+        for part in self.parts(word):
+            op, width, operands, _ = self.nodes[part]
+            if op in (Op.SLICE, Op.REPEAT):
+                op = self.nodes[operands[0]].op
+            if op == Pending.FLOATING or (op == Op.UNKNOWN and question == Pending.IS_UNKNOWN):
+                answers.append(self.constant(-1, width))
+            elif op in (Op.CONSTANT, Op.UNKNOWN):
+                answers.append(self.zeros(width))
+            else:
+                answers.append(self.make(question, width, (part,)))
+        return self.concat(answers)
+
+    def literal_flags(self, question: int, word: int) -> int:
+        """As a number, the bits that are literally Z, or literally X or Z."""
+        mask = 0
+        for part in reversed(self.parts(self.flags(question, word))):
+            mask = mask << self.width(part) | (self.value(part) or 0)
+        return mask
+
+    def choose(self, condition: int, a: int, b: int) -> int:
+        """A multiplexer of conditions, which folds as far as it can."""
+        if b <= HIGH and a != b:
+            return self.or_(self.not_(condition), a) if b else self.and_(condition, a)
+        if a <= HIGH and a != b:
+            return self.or_(condition, b) if a else self.and_(self.not_(condition), b)
+        return self.mux(condition, a, b)
+
+    def possible(self, condition: int) -> bool:
+        """False only if it is proven that no values of the signals make the condition hold."""
+        if condition not in self._possible:
+            op, _, operands, _ = self.nodes[condition]
+            free = self.nodes[operands[0]].op if op == Op.NOT else op
+            plain = free == Pending.SIGNAL
+            self._possible[condition] = plain or self._terms.can_be_high(condition, _SOLVER_SECONDS)
+        return self._possible[condition]
+
+    @cached_property
+    def _terms(self) -> "Terms":
+        from notb.circuit.smt import Terms  # slow to import, and most designs never need it
+
+        class DraftTerms(Terms):
+            def free(self, word: int, operands: list[Any]) -> Any:
+                same = self.graph.nodes[word].op in (Pending.DRIVEN, Pending.TWO_STATE)
+                return operands[0] if same else super().free(word, operands)
+
+        return DraftTerms(self)

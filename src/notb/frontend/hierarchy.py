@@ -1,0 +1,179 @@
+"""Walks the instances and generate blocks under the top, and evaluates all that they hold."""
+
+from collections.abc import Collection
+from typing import Any
+
+import pyslang
+from pyslang import ast
+
+from notb.circuit.design import Box, Instance
+from notb.circuit.wordnodes import Op
+from notb.errors import Refusal
+from notb.frontend import connections
+from notb.frontend.assignments import copy_out
+from notb.frontend.blocks import run_block
+from notb.frontend.draft import Draft
+from notb.frontend.drivers import record_blocks
+from notb.frontend.effects import Effects, signals_in
+from notb.frontend.records import Fault
+from notb.frontend.types import Unmodelled, width_of
+
+_KIND, _DIRECTION = ast.SymbolKind, ast.ArgumentDirection
+_SCOPES = (_KIND.GenerateBlock, _KIND.GenerateBlockArray, _KIND.InstanceArray)
+_DRIVING = {
+    _KIND.ContinuousAssign: connections.continuous_assignment,
+    _KIND.Net: connections.net,
+    _KIND.PrimitiveInstance: connections.gate,
+}
+_DECLARATIONS = {
+    *(_KIND.Variable, _KIND.Port, _KIND.MultiPort, _KIND.InterfacePort, _KIND.Modport, _KIND.Subroutine),
+    *(_KIND.Parameter, _KIND.TypeParameter, _KIND.Specparam, _KIND.DefParam, _KIND.Genvar, _KIND.Attribute),
+    *(_KIND.TypeAlias, _KIND.ForwardingTypedef, _KIND.TransparentMember, _KIND.EnumValue, _KIND.NetType),
+    *(_KIND.ExplicitImport, _KIND.WildcardImport, _KIND.EmptyMember, _KIND.StatementBlock, _KIND.LetDecl),
+    *(_KIND.Property, _KIND.Sequence, _KIND.ClockingBlock, _KIND.CovergroupType, _KIND.SpecifyBlock),
+    *(_KIND.ClassType, _KIND.GenericClassDef, _KIND.MethodPrototype, _KIND.Checker, _KIND.ElabSystemTask),
+}
+"""They drive nothing by themselves."""
+
+
+def shown(parameter: Any) -> str:
+    if parameter.kind == _KIND.TypeParameter:
+        return str(parameter.targetType.type.canonicalType)
+    value = parameter.value.value
+    return str(int(value)) if isinstance(value, pyslang.SVInt) and not value.hasUnknown else str(value)
+
+
+def evaluate_hierarchy(draft: Draft, roots: list[Any], blackboxes: Collection[str]) -> None:
+    walk = _Walk(draft, blackboxes)
+    for root in roots:
+        walk.scope(root.body)
+    blocks = [each for each in walk.members if each.kind == _KIND.ProceduralBlock]
+    blocks = [each for each in blocks if each.procedureKind != ast.ProceduralBlockKind.Final]
+    for block in blocks:
+        if block.procedureKind == ast.ProceduralBlockKind.Initial:
+            for symbol in Effects(block.body).written:
+                draft.variable(symbol).initial_blocks += 1
+
+    joined = []
+    for member in walk.members:
+        if member.kind in _DRIVING:
+            _DRIVING[member.kind](draft, member)
+        elif member.kind == _KIND.Instance and member.definition.name in blackboxes:
+            _black_box(draft, member)
+        elif member.kind == _KIND.Instance:
+            for port, outside in _connections(member):
+                joined += connections.port_connection(draft, member, port, outside)
+        elif member.kind != _KIND.ProceduralBlock:
+            _not_modelled(draft, member)
+    record_blocks(draft, [process for block in blocks if (process := run_block(draft, block))])
+    for inside, outside in reversed(joined):  # the innermost first
+        connections.join(draft, inside, outside)
+
+
+class _Walk:
+    def __init__(self, draft: Draft, blackboxes: Collection[str]) -> None:
+        self._draft, self._blackboxes = draft, blackboxes
+        self.members: list[Any] = []
+        """All that can drive a signal. An instance comes before what it holds."""
+
+    def scope(self, scope: Any) -> None:
+        for member in scope:
+            kind = member.kind
+            if kind in _SCOPES:
+                if not member.isUninstantiated:
+                    self.scope(member)
+            elif kind == _KIND.Port:
+                self._port(member)
+            elif kind not in _DECLARATIONS:
+                self.members.append(member)
+                if kind == _KIND.Instance and member.definition.name not in self._blackboxes:
+                    self._note_instance(member)
+                    self.scope(member.body)
+
+    def _port(self, port: Any) -> None:
+        """slang keeps the initial value of an output with the port, and not with its variable."""
+        if port.direction == _DIRECTION.Out and port.initializer is not None:
+            self._draft.variable(port.internalSymbol).initializer = port.initializer
+
+    def _note_instance(self, instance: Any) -> None:
+        draft = self._draft
+        ports = [
+            port
+            for port in instance.body.portList
+            if port.kind == _KIND.Port and port.internalSymbol is not None
+        ]
+        inputs = [draft.path(port.internalSymbol) for port in ports if port.direction != _DIRECTION.Out]
+        outputs = [draft.path(port.internalSymbol) for port in ports if port.direction != _DIRECTION.In]
+        draft.instances.append(Instance(draft.path(instance), instance.definition.name, inputs, outputs))
+
+
+def _connections(instance: Any) -> list[tuple[Any, Any]]:
+    """Each port that is connected, with what is outside. slang resolves an interface port by itself."""
+    return [
+        (each.port, each.expression)
+        for each in instance.portConnections
+        if each.port.kind == _KIND.Port and not each.port.isNullPort and each.expression is not None
+    ]
+
+
+def _not_modelled(draft: Draft, member: Any) -> None:
+    place = draft.place(member)
+    if member.kind == _KIND.NetAlias:
+        spoiled = [symbol for net in member.netReferences for symbol in signals_in(net)]
+        fault = Fault("an alias is not modelled", place)
+    elif member.kind == _KIND.CheckerInstance:
+        spoiled, fault = (
+            list(Effects(member).written),
+            Fault("the output of a checker is not modelled", place),
+        )
+    else:
+        raise Refusal("unsupported", f"{member.name or 'this'} is not modelled", place.line, place.file)
+    for symbol in spoiled:
+        draft.variable(symbol).fault = fault
+
+
+def _black_box(draft: Draft, instance: Any) -> None:
+    """An inout is an input, an output, and another output that says whether the box drives it."""
+    graph, place = draft.graph, draft.place(instance)
+    if any(port.kind != _KIND.Port for port in instance.body.portList):
+        reason = f"the black box {instance.definition.name} has a port that is no plain signal"
+        raise Refusal("unsupported", reason, place.line, place.file)
+    parameters = {each.name: shown(each) for each in instance.body.parameters if not each.isLocalParam}
+    box = Box(
+        module=instance.definition.name,
+        path=draft.path(instance),
+        parameters=parameters,
+        inputs={},
+        outputs={},
+        place=place,
+    )
+    draft.boxes.append(box)
+    connected = {port.name: outside for port, outside in _connections(instance)}
+    for port in instance.body.portList:
+        try:
+            width = width_of(port.type)
+        except Unmodelled as error:
+            raise Refusal("unsupported", str(error), place.line, place.file) from None
+        if port.direction != _DIRECTION.Out:
+            box.inputs[port.name] = graph.unknown(width)
+        if port.direction != _DIRECTION.In:
+            box.outputs[port.name] = graph.leaf(Op.INPUT, width)
+        if port.direction == _DIRECTION.InOut:
+            box.outputs[f"{port.name}$driven"] = graph.leaf(Op.INPUT, width)
+        if port.name in connected:
+            _connect_box(draft, box, port, connected[port.name])
+
+
+def _connect_box(draft: Draft, box: Box, port: Any, outside: Any) -> None:
+    with connections.driving(draft, outside) as process:
+        if port.direction == _DIRECTION.In:
+            box.inputs[port.name] = process.evaluate(outside)
+        elif port.direction == _DIRECTION.Out:
+            copy_out(process, outside, box.outputs[port.name])
+        else:
+            box.inputs[port.name] = process.evaluate(outside.left)
+            copy_out(
+                process,
+                outside,
+                draft.graph.tristate(box.outputs[f"{port.name}$driven"], box.outputs[port.name]),
+            )

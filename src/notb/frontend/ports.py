@@ -1,0 +1,137 @@
+"""The ports of the top. The members of an interface port `bus` are ports named like `bus.valid`."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from pyslang import ast
+
+from notb.circuit.design import Place
+from notb.circuit.wordnodes import Op
+from notb.errors import Refusal
+from notb.frontend.blocks import process_for
+from notb.frontend.connections import inside_of
+from notb.frontend.draft import Draft
+from notb.frontend.drivers import record
+from notb.frontend.process import Process, Reference
+from notb.frontend.records import Block
+from notb.frontend.references import reference_to
+from notb.frontend.types import Unmodelled, spelled
+from notb.results import Port
+
+_KIND = ast.SymbolKind
+Direction = Literal["input", "output", "inout"]
+_DIRECTIONS: dict[Any, Direction] = {
+    ast.ArgumentDirection.In: "input",
+    ast.ArgumentDirection.Out: "output",
+    ast.ArgumentDirection.InOut: "inout",
+}
+
+
+class TopPort(NamedTuple):
+    port: Port
+    declaration: str
+    place: Place
+    given: int | None
+    """The leaf that comes from outside."""
+    driven: int | None
+    """For an inout, the leaf that says which of those bits the outside drives."""
+    shown: int | None
+
+
+def interfaces_of(top: Any) -> list[tuple[str, Any, Any]]:
+    """Each interface that is a port: its name, the instance that slang made for it, and its modport or None."""
+    found = []
+    for port in top.body.portList:
+        if port.kind == _KIND.InterfacePort:
+            found += [
+                (name, instance, port.modport or None)
+                for name, instance in _elements(port.name, port.connection[0])
+            ]
+    return found
+
+
+def _elements(name: str, symbol: Any) -> Iterator[tuple[str, Any]]:
+    if symbol is None:
+        raise Refusal("unsupported", f"the port {name} of the top does not say which interface it takes")
+    if symbol.kind != _KIND.InstanceArray:
+        yield name, symbol
+        return
+    for index, element in enumerate(symbol.elements, symbol.range.lower):
+        yield from _elements(f"{name}[{index}]", element)
+
+
+def connect_ports(draft: Draft) -> list[TopPort]:
+    """In the order of declaration. Call this last: with no modport, what the design drives is an output."""
+    top, found = draft.compiled.top, []
+    interfaces = interfaces_of(top)
+    for port in top.body.portList:
+        process = process_for(draft, Block("input", draft.place(port)))
+        try:
+            if port.kind == _KIND.InterfacePort:
+                own = [each for each in interfaces if each[0].partition("[")[0] == port.name]
+                found += [member for each in own for member in _members(process, *each)]
+            elif (
+                port.kind == _KIND.Port
+                and port.name
+                and not port.isNullPort
+                and port.direction in _DIRECTIONS
+            ):
+                found.append(
+                    _connect(
+                        process, port.name, _DIRECTIONS[port.direction], port.type, inside_of(process, port)
+                    )
+                )
+            else:
+                raise Unmodelled("a port of the top that is no plain signal is not modelled")
+        except Unmodelled as error:
+            kind = error.args[1].kind if len(error.args) > 1 else "unsupported"
+            raise Refusal(kind, error.args[0], process.block.place.line, process.block.place.file) from None
+    if len({each.port.name for each in found}) < len(found):
+        raise Refusal("unsupported", "two ports of the top have the same name")
+    if all(each.shown is None for each in found):
+        raise Refusal("unsupported", "it has no output to compare")
+    return found
+
+
+def _members(process: Process, name: str, instance: Any, modport: str | None) -> Iterator[TopPort]:
+    draft = process.draft
+    if modport is None:
+        signals = [member for member in instance.body if member.kind in (_KIND.Net, _KIND.Variable)]
+    else:
+        for member in instance.body.find(modport):
+            if member.kind == _KIND.ModportPort:
+                yield from _modport_member(process, f"{name}.{member.name}", member)
+        listed = {member.name for member in instance.body.find(modport)}
+        own = [port for port in instance.body.portList if port.kind == _KIND.Port and port.name not in listed]
+        signals = [port.internalSymbol for port in own if port.direction == ast.ArgumentDirection.In]
+    for signal in signals:
+        variable = draft.variable(signal)
+        direction: Direction = "output" if variable.is_driven else "input"
+        yield _connect(process, f"{name}.{signal.name}", direction, signal.type, process.whole(variable))
+
+
+def _modport_member(process: Process, name: str, member: Any) -> Iterator[TopPort]:
+    if member.direction not in _DIRECTIONS:
+        raise Unmodelled(f"{name} is a ref port, which is not modelled")
+    if member.explicitConnection is not None:
+        inside = reference_to(process, member.explicitConnection)
+    else:
+        inside = process.whole(process.draft.variable(member.internalSymbol))
+    direction = _DIRECTIONS[member.direction]
+    computed = member.explicitConnection is None and inside.variable.is_driven
+    if direction != "input" or not computed:  # the interface may compute an input by itself
+        yield _connect(process, name, direction, member.type, inside)
+
+
+def _connect(outer: Process, name: str, direction: Direction, kind: Any, inside: Reference) -> TopPort:
+    if inside.variable.word_type.isFloating:
+        raise Unmodelled(f"the port {name} is a real number, which is not modelled")
+    draft, graph, width, place = outer.draft, outer.graph, inside.total_width, outer.block.place
+    shown = None if direction == "input" else outer.read(inside)
+    given = None if direction == "output" else graph.leaf(Op.INPUT, width)
+    driven = graph.leaf(Op.INPUT, width) if direction == "inout" else None
+    if given is not None:
+        process = process_for(draft, Block("input" if driven is None else "continuous", place))
+        process.write(inside, given if driven is None else graph.tristate(driven, given), place)
+        record(process)
+    return TopPort(Port(name, direction, width), spelled(kind), place, given, driven, shown)

@@ -1,0 +1,83 @@
+"""From slang's elaborated tree to a design in words: the steps, in order."""
+
+from collections.abc import Collection
+
+import pyslang
+from msgspec import structs
+from pyslang import ast
+
+from notb.circuit.design import Design, Place
+from notb.circuit.wordnodes import Op
+from notb.frontend.compiling import Compiled
+from notb.frontend.draft import Draft
+from notb.frontend.gating import remove_gates
+from notb.frontend.hierarchy import evaluate_hierarchy, shown
+from notb.frontend.linking import Aspect
+from notb.frontend.nets import Nets
+from notb.frontend.ordering import check_order
+from notb.frontend.ports import TopPort, connect_ports, interfaces_of
+from notb.frontend.races import check_races
+from notb.frontend.records import Fault
+
+
+def read_design(compiled: Compiled, synthesis: bool = False, blackboxes: Collection[str] = ()) -> Design:
+    draft, top = Draft(compiled, synthesis), compiled.top
+    _check_numbers(draft)
+    evaluate_hierarchy(draft, [top, *(instance for _, instance, _ in interfaces_of(top))], blackboxes)
+    ports = connect_ports(draft)
+    nets = Nets(draft)
+    design = _link(nets, ports)
+    check_order(nets)
+    remove_gates(design.graph, design.registers, design.memories)
+    check_races(draft, design.graph, nets.stores)
+    design.notes = list(draft.notes)
+    design.parameters = {
+        each.name: shown(each)
+        for each in top.body.parameters
+        if not each.isLocalParam and each.kind == ast.SymbolKind.Parameter
+    }
+    return design
+
+
+def _check_numbers(draft: Draft) -> None:
+    """slang cuts a number with no size down to 32 bits. Other tools keep it whole."""
+    compiled = draft.compiled
+    for diagnostic in compiled.compilation.getParseDiagnostics():
+        if diagnostic.code == pyslang.Diags.SignedIntegerOverflow:
+            reason = "a number with no size is too large for 32 signed bits, and tools differ on it: give it a size"
+            draft.report(Fault(reason, Place(*compiled.place(diagnostic.location))))
+
+
+def _link(nets: Nets, ports: list[TopPort]) -> Design:
+    """Ports go by name, so that designs which differ only in names and order give the same graph."""
+    graph, ordered = nets.graph, sorted(ports, key=lambda each: each.port.name)
+    for leaf in (leaf for each in ordered for leaf in (each.given, each.driven) if leaf is not None):
+        nets.inputs[leaf] = graph.leaf(Op.INPUT, nets.draft.graph.width(leaf))
+    shown = {each.port.name: each.shown for each in ordered if each.shown is not None}
+    design = Design(
+        graph=graph,
+        ports=[each.port for each in ordered],
+        inputs={each.port.name: nets.inputs[each.given] for each in ordered if each.given is not None},
+        driven={each.port.name: nets.inputs[each.driven] for each in ordered if each.driven is not None},
+        outputs={name: nets.whole(word) for name, word in shown.items()},
+        floating={name: nets.whole(word, Aspect.FLOATING) for name, word in shown.items()},
+        registers=nets.stores.registers,
+        memories=nets.stores.memories,
+        instances=nets.draft.instances,
+        signals=nets.signals,
+        arms=nets.arms,
+        declarations={each.port.name: each.declaration for each in ports},
+        places={each.port.name: each.place for each in ports},
+    )
+    nets.stores.finish()
+    for box in nets.boxes:  # the list grows as the inputs of a box lead to others
+        inputs = {name: nets.whole(word) for name, word in box.inputs.items()}
+        floating = {
+            f"{name}$floating": nets.whole(word, Aspect.FLOATING) for name, word in box.inputs.items()
+        }
+        inputs |= {name: word for name, word in floating.items() if graph.value(word) != 0}
+        outputs = {name: nets.inputs[leaf] for name, leaf in box.outputs.items()}
+        design.boxes.append(structs.replace(box, inputs=inputs, outputs=outputs))
+        nets.stores.finish()
+    design.four_state = nets.four_state
+    return design

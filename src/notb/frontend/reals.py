@@ -1,0 +1,59 @@
+"""Real numbers. They are modelled only while they are constants, as in a loop that fills a table."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from pyslang import ast
+
+from notb.frontend.constants import from_real, to_real
+from notb.frontend.draftgraph import DraftGraph
+from notb.frontend.types import Unmodelled, is_real, width_of
+
+_OP = ast.BinaryOperator
+OPERATORS: dict[Any, Callable[..., Any]] = {
+    _OP.Add: operator.add,
+    _OP.Subtract: operator.sub,
+    _OP.Multiply: operator.mul,
+    _OP.Divide: operator.truediv,
+    _OP.Power: math.pow,
+    _OP.Equality: operator.eq,
+    _OP.Inequality: operator.ne,
+    _OP.LessThan: operator.lt,
+    _OP.LessThanEqual: operator.le,
+    _OP.GreaterThan: operator.gt,
+    _OP.GreaterThanEqual: operator.ge,
+}
+_MATH = (
+    "log10 exp sqrt pow floor ceil sin cos tan asin acos atan atan2 hypot sinh cosh tanh asinh acosh atanh"
+)
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{f"${name}": getattr(math, name) for name in _MATH.split()},
+    "$ln": math.log,
+    "$itor": float,
+    "$rtoi": math.trunc,
+}
+
+
+def rounded(number: float) -> int:
+    """To the nearest integer, and a half away from zero."""
+    whole = math.trunc(number)
+    return whole + (abs(number - whole) >= 0.5) * (1 if number > 0 else -1)
+
+
+def apply(graph: DraftGraph, function: Callable[..., Any], operands: list[tuple[int, Any]], kind: Any) -> int:
+    """Each operand is a word with its type. The result has the type `kind`."""
+    numbers = []
+    for word, own in operands:
+        number = to_real(graph, word) if is_real(own) else graph.value(word, own.isSigned)
+        if number is None:
+            raise Unmodelled("a real number that is not constant is not modelled")
+        numbers.append(number)
+    try:
+        result = function(*numbers)
+        return (
+            from_real(graph, float(result)) if is_real(kind) else graph.constant(int(result), width_of(kind))
+        )
+    except (ArithmeticError, ValueError):
+        raise Unmodelled("a real number that is infinite or undefined is not modelled") from None

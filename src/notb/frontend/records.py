@@ -1,0 +1,150 @@
+"""What evaluating the blocks of a design leaves behind, for linking to follow."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from notb.circuit.design import Place
+from notb.circuit.wordnodes import HIGH, LOW
+from notb.errors import ExclusionKind
+from notb.frontend.types import Dimension
+
+HINT = "; --synthesis reads it as hardware"
+"""The end of each refusal that the flag lifts."""
+
+
+class Fault(NamedTuple):
+    """Why a design is refused, if the logic that it is attached to can reach an output."""
+
+    reason: str
+    place: Place
+    hazard: bool = False
+    """Only a simulator would differ from the hardware. In trusted code, it is a note."""
+    kind: ExclusionKind = "unsupported"
+
+
+class Piece(NamedTuple):
+    """Some bits of one word of a variable, as a block has assigned them so far."""
+
+    low: int
+    width: int
+    assigned: int
+    """The condition under which the block has assigned them."""
+    data: int
+    place: Place = Place()
+
+
+Pieces = tuple[Piece, ...]
+"""They cover a word, the lowest first."""
+
+
+@dataclass(eq=False)
+class Variable:
+    """A variable or a net. An unpacked array has `depth` words, and anything else has one."""
+
+    name: str
+    place: Place
+    width: int = 1
+    depth: int = 1
+    dimensions: tuple[Dimension, ...] = ()
+    word_type: Any = None
+    symbol: Any = None
+    initializer: Any = None
+    is_net: bool = False
+    is_local: bool = False
+    """It is automatic or belongs to a call, so nothing outside its block sees it."""
+    fault: Fault | None = None
+    """Something that is not modelled may write to it."""
+    drivers: dict[int, list["Driver"]] = field(default_factory=dict)
+    """By address."""
+    writes: list["ArrayWrite"] = field(default_factory=list)
+    """If it is a memory: its write ports."""
+    initial: dict[int, Pieces] = field(default_factory=dict)
+    """By address: what initial blocks assign."""
+    declared: list[int] | None = None
+    """The words of its initializer, by address, once that is evaluated."""
+    initial_blocks: int = 0
+    """How many could write to it."""
+    is_read: bool = False
+    is_indexed: bool = False
+    """A signal indexes it."""
+
+    @property
+    def is_driven(self) -> bool:
+        return bool(self.drivers or self.writes or self.fault)
+
+    @property
+    def address_width(self) -> int:
+        return max(1, (self.depth - 1).bit_length())
+
+
+class Bits(NamedTuple):
+    """Part of a variable."""
+
+    variable: Variable
+    address: int | None
+    """None if a signal chooses the word."""
+    low: int
+    width: int
+
+    def overlaps(self, other: "Bits") -> bool:
+        same_word = self.address == other.address or self.address is None or other.address is None
+        apart = self.low + self.width <= other.low or other.low + other.width <= self.low
+        return self.variable is other.variable and same_word and not apart
+
+
+class Access(NamedTuple):
+    """A blocking write, or a read of a value from outside the block."""
+
+    bits: Bits
+    write: bool
+    guard: int
+    called: bool
+    """It is inside a task or a function."""
+
+
+@dataclass(eq=False)
+class Block:
+    """An always or initial block, an input of the top, or anything else that drives a signal."""
+
+    kind: Literal["input", "continuous", "combinational", "clocked", "initial"]
+    place: Place
+    accesses: list[Access] = field(default_factory=list)
+    """In the order of execution."""
+    faults: list[Fault] = field(default_factory=list)
+    clock: int = LOW
+    triggers: list[int] = field(default_factory=list)
+    """The asynchronous events, each high while it is active."""
+    waits_for: Literal["everything", "direct reads", "list"] = "direct reads"
+    listed: list[int] = field(default_factory=list)
+    """The words in its sensitivity list."""
+    body: Any = None
+    delayed: bool = False
+    port: Variable | None = None
+    """The output of a submodule that it connects."""
+
+
+class ArrayWrite(NamedTuple):
+    block: Block
+    blocking: bool
+    enable: int
+    address: int
+    low: int
+    data: int
+
+
+@dataclass(eq=False)
+class Driver:
+    """What gives some bits of one word their value."""
+
+    block: Block
+    low: int
+    width: int
+    data: int
+    place: Place
+    enable: int = HIGH
+    """A combinational block that does not always assign the bits makes a latch."""
+    blocking: bool = False
+    nonblocking: bool = False
+    fault: Fault | None = None
+    weak: bool = False
+    """A pull-up or a pull-down."""

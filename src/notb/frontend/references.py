@@ -1,0 +1,147 @@
+"""Names and selects, as the parts of variables that they stand for."""
+
+from typing import Any
+
+from pyslang import ast
+
+from notb.circuit.wordnodes import LOW
+from notb.frontend import selects
+from notb.frontend.constants import word_of
+from notb.frontend.process import Handlers, Process, Reference
+from notb.frontend.selects import Index, Select, locate
+from notb.frontend.types import Unmodelled, offset_of, width_of
+
+_SYMBOL, _RANGE = ast.SymbolKind, ast.RangeSelectionKind
+_NAMES = (ast.NamedValueExpression, ast.HierarchicalValueExpression)
+_SELECTS = (ast.ElementSelectExpression, ast.RangeSelectExpression, ast.MemberAccessExpression)
+_CONSTANTS = (_SYMBOL.Parameter, _SYMBOL.EnumValue, _SYMBOL.Specparam)
+_SIGNALS = (_SYMBOL.Net, _SYMBOL.Variable, _SYMBOL.FormalArgument)
+
+
+def reference_to(process: Process, node: Any) -> Reference:
+    """What can be assigned."""
+    found = _resolve(process, node)
+    if not isinstance(found, Reference):
+        raise Unmodelled("an assignment to this is not modelled")
+    return found
+
+
+def _value(process: Process, node: Any) -> int:
+    found = _resolve(process, node)
+    word = process.read(found) if isinstance(found, Reference) else found
+    if isinstance(node, _SELECTS) and node.type.isIntegral and not node.type.isFourState:
+        # A select out of range, or a two-state field of a four-state vector, still reads as 0 or 1.
+        plain = isinstance(found, Reference) and not found.selects and not node.value.type.isFourState
+        return word if plain else process.graph.two_state(word)
+    return word
+
+
+def _resolve(process: Process, node: Any) -> Reference | int:
+    """A word, if the selects are not of a variable."""
+    if isinstance(node, _NAMES):
+        return _named(process, node.symbol)
+    if not isinstance(node, _SELECTS):
+        return process.evaluate(node)
+    parent = node.value.type
+    width_of(parent)
+    base = _resolve(process, node.value)
+    if isinstance(node, ast.MemberAccessExpression):
+        return _narrowed(process, base, _field(node, parent))
+    select = _select(process, node, parent)
+    if isinstance(base, Reference) and base.dimensions:
+        return _indexed(process, base, select, whole_word=isinstance(node, ast.ElementSelectExpression))
+    return _narrowed(process, base, select)
+
+
+def _named(process: Process, symbol: Any) -> Reference | int:
+    if symbol in process.names:
+        return process.names[symbol]
+    kind, draft = symbol.kind, process.draft
+    if kind in _SIGNALS:
+        return process.whole(draft.variable(symbol))
+    if kind in _CONSTANTS:
+        if symbol.value.hasUnknown():  # each X is a leaf of its own
+            return word_of(process.graph, symbol.value.value, symbol.type)
+        if symbol not in draft.parameters:
+            draft.parameters[symbol] = word_of(process.graph, symbol.value.value, symbol.type)
+        return draft.parameters[symbol]
+    if kind == _SYMBOL.ModportPort and symbol.explicitConnection is not None:
+        return _resolve(process, symbol.explicitConnection)
+    if kind == _SYMBOL.ModportPort and symbol.internalSymbol is not None:
+        return _named(process, symbol.internalSymbol)
+    raise Unmodelled(f"this use of {symbol.name} is not modelled")
+
+
+def _field(node: Any, parent: Any) -> Select:
+    """A field is a constant select of bits."""
+    offset = offset_of(node.member, parent)
+    return Select(Index(LOW, False), offset, width_of(node.member.type), 0, width_of(parent), False, 1)
+
+
+def _index(process: Process, node: Any) -> Index:
+    graph, word = process.graph, process.evaluate(node)
+    if node.type.isSigned and graph.top(word) != LOW:
+        return Index(word, True)
+    return Index(graph.trim(word), False)
+
+
+def _select(process: Process, node: Any, parent: Any) -> Select:
+    bounds, graph = parent.fixedRange, process.graph
+    if isinstance(node, ast.ElementSelectExpression):
+        index, bias, taken = _index(process, node.selector), 0, 1
+    else:
+        index, right = _index(process, node.left), graph.value(*_index(process, node.right))
+        left = graph.value(*index)
+        if right is None or (left is None and node.selectionKind == _RANGE.Simple):
+            raise Unmodelled("a range with an unknown bound is not modelled")
+        if left is not None and node.selectionKind == _RANGE.Simple:
+            bias, taken = min(0, right - left), abs(left - right) + 1
+        else:
+            bias, taken = 0 if node.selectionKind == _RANGE.IndexedUp else 1 - right, right
+    size = width_of(parent) // bounds.width
+    return Select(index, bias, taken, bounds.lower, bounds.width, bounds.left < bounds.right, size)
+
+
+def _first_index(process: Process, select: Select) -> int | None:
+    """The lowest selected index, if it is constant and the whole select is in range."""
+    fixed = process.graph.value(*select.index)
+    if fixed is None:
+        return None
+    first = fixed + select.bias
+    return first if select.lowest <= first <= select.lowest + select.elements - select.taken else None
+
+
+def _narrowed(process: Process, base: Reference | int, select: Select) -> Reference | int:
+    first, width = _first_index(process, select), select.taken * select.element_width
+    if not isinstance(base, Reference):
+        graph = process.graph
+        return (
+            selects.read(graph, base, select)
+            if first is None
+            else graph.slice(base, select.offset(first), width)
+        )
+    if first is None or base.selects:
+        return base._replace(selects=(*base.selects, select))
+    return base._replace(low=base.low + select.offset(first), width=width)
+
+
+def _indexed(process: Process, base: Reference, select: Select, whole_word: bool) -> Reference | int:
+    """An element or a slice of an unpacked array."""
+    graph, (outer, *inner) = process.graph, base.dimensions
+    step = outer.indices.step
+    shift = min(outer.left, outer.right) - select.lowest  # a ref argument may number the words otherwise
+    if select.elements > 1 and select.ascending != (step > 0):
+        raise Unmodelled("a reference to an array whose range runs the other way is not modelled")
+    if not whole_word:
+        if (first := _first_index(process, select)) is None:
+            return selects.read(graph, process.read(base), select)
+        left, right = (first + shift, first + shift + select.taken - 1)[::step]
+        return base._replace(dimensions=(outer._replace(left=left, right=right), *inner))
+    position, valid = locate(graph, select.index, select.lowest, select.elements)
+    width, skipped = base.variable.address_width, min(outer.left, outer.right) - outer.lowest
+    position = graph.add(graph.resize(position, width), graph.constant(skipped, width))
+    address = graph.add(base.address, graph.multiply(position, graph.constant(outer.stride, width)))
+    return base._replace(address=address, valid=graph.and_(base.valid, valid), dimensions=tuple(inner))
+
+
+HANDLERS: Handlers = dict.fromkeys((*_NAMES, *_SELECTS), _value)

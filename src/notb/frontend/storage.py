@@ -1,0 +1,229 @@
+"""Registers, latches and memories. Each gets its leaf when it is first read, and its inputs later."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from notb.circuit.design import Memory, Place, Storage, Write
+from notb.circuit.wordgraph import Substitution
+from notb.circuit.wordnodes import HIGH, LOW, Op
+from notb.frontend.blocks import process_for
+from notb.frontend.draftgraph import CARRIERS, Pending
+from notb.frontend.drivers import initial_value
+from notb.frontend.linking import Aspect, Linker
+from notb.frontend.records import Bits, Block, Driver, Fault, Variable
+
+_LARGE_TABLE = 1024
+"""Words. A larger array that only has initial values is a memory with no write port."""
+
+
+class Stores:
+    def __init__(self, linker: Linker) -> None:
+        self._linker, self._draft, self._graph = linker, linker.draft, linker.graph
+        self.registers: list[Storage] = []
+        self.memories: list[Memory] = []
+        self.drivers: dict[int, Driver] = {}
+        """Of each register, by its leaf."""
+        self.ports: list[list[Driver]] = []
+        """For each memory, a driver that stands for each block that writes to it."""
+        self.event_follows: list[tuple[Block, int]] = []
+        """The watched drivers that the clock or the asynchronous events of each block follow."""
+        self._leaves: dict[tuple[Aspect, Driver], int] = {}
+        self._numbers: dict[tuple[Aspect, Variable], int] = {}
+        self._ports: dict[Variable, list[Driver]] = {}
+        self._initial: dict[tuple[Variable, int], int] = {}
+        self._never_float: set[int | Variable] = set()
+        self._unfinished: deque[Callable[[], None]] = deque()
+        self._process = process_for(self._draft, Block("initial", Place()))
+
+    def finish(self) -> None:
+        while self._unfinished:
+            self._unfinished.popleft()()
+
+    def initial(self, variable: Variable, address: int) -> int:
+        if (variable, address) not in self._initial:
+            self._initial[variable, address] = initial_value(self._process, variable, address)
+        return self._initial[variable, address]
+
+    def _settled(self, aspect: Aspect, word: int) -> int:
+        """An initial value, with X for whatever is not constant."""
+        graph = self._graph
+        parts = graph.parts(self._linker.whole(word, aspect))
+        return graph.concat(
+            [
+                each if graph.value(each) is not None else graph.leaf(Op.UNKNOWN, graph.width(each))
+                for each in parts
+            ]
+        )
+
+    def _is_stored(self, aspect: Aspect, variable: Variable) -> bool:
+        """Whether a variable needs a second store beside its value, for which of its bits are Z or X."""
+        if aspect == Aspect.FLOATING:
+            return self._can_float(variable)
+        if aspect == Aspect.UNKNOWN_OR_UNSET:
+            return (
+                bool(variable.word_type.isFourState) and variable.initializer is None and not variable.initial
+            )
+        return aspect == Aspect.VALUE
+
+    def _can_float(self, start: Variable) -> bool:
+        nodes, seen = self._draft.graph.nodes, set[int | Variable]()
+        stack: list[int | Variable] = [start]
+        while stack:
+            if (item := stack.pop()) in seen or item in self._never_float:
+                continue
+            seen.add(item)
+            if isinstance(item, Variable):
+                stack += [driver.data for group in item.drivers.values() for driver in group]
+                stack += [write.data for write in item.writes]
+                preset = range(item.depth) if item.initializer is not None else item.initial
+                stack += [self.initial(item, address) for address in preset]
+                continue
+            op, _, operands, value = nodes[item]
+            if op == Pending.FLOATING:
+                return True
+            if op in (Pending.SIGNAL, Pending.ELEMENT):
+                stack.append(self._draft.signals[value][0])
+            elif op in CARRIERS:
+                stack += operands[1:] if op == Op.MUX else operands if op == Op.CONCAT else operands[:1]
+        self._never_float |= seen
+        return False
+
+    def register(self, aspect: Aspect, bits: Bits, driver: Driver) -> int:
+        if (aspect, driver) not in self._leaves:
+            if not self._is_stored(aspect, bits.variable):
+                return self._graph.constant(0, bits.width)
+            q = self._leaves[aspect, driver] = self._graph.leaf(Op.STATE, bits.width)
+            self.drivers[q] = driver
+            self._unfinished.append(partial(self._finish_register, aspect, bits, driver, q))
+        return self._leaves[aspect, driver]
+
+    def _finish_register(self, aspect: Aspect, bits: Bits, driver: Driver, q: int) -> None:
+        draft, linker, (variable, address, low, width) = self._draft, self._linker, bits
+        assert address is not None
+        nothing = self._graph.constant(0, width)
+        storage = Storage(
+            q=q,
+            initial=self._settled(aspect, draft.graph.slice(self.initial(variable, address), low, width)),
+            d=nothing,
+            value=nothing,
+            name=variable.name,
+            low=address * variable.width + low,
+            whole=variable.depth * variable.width,
+            in_array=variable.is_indexed,
+            place=variable.place,
+            trusted=draft.trusts(variable.place),
+        )
+        self.registers.append(storage)
+        if driver.block.kind != "clocked":
+            storage.load, storage.value = linker.whole(driver.enable), linker.whole(driver.data, aspect)
+            return
+        storage.clock = self._clock(driver.block)
+        old = draft.graph.slice(draft.signal(variable, address), low, width)
+        load, value, d = self._split_events(driver, old)
+        storage.d, storage.load = linker.whole(d, aspect), linker.whole(load)
+        if storage.load != LOW:
+            storage.value = linker.whole(value, aspect)
+            if aspect == Aspect.VALUE:
+                self._check_load(storage, driver)
+
+    def _clock(self, block: Block) -> int:
+        linker = self._linker
+        linker.follows = 0
+        clock, *_ = [linker.whole(event) for event in (block.clock, *block.triggers)]
+        if linker.follows:
+            self.event_follows.append((block, linker.follows))
+        return clock
+
+    def _split_events(self, driver: Driver, old: int) -> tuple[int, int, int]:
+        """When an asynchronous event loads the register, with what, and what the clock stores otherwise."""
+        draft, graph = self._draft, self._draft.graph
+        tied = {event: LOW for event in driver.block.triggers if self._linker.whole(event) == LOW}
+        idle = dict.fromkeys(driver.block.triggers, LOW)
+        loading = [
+            each
+            for each in idle
+            if each not in tied and draft.given(idle | {each: HIGH}).of(driver.data) != old
+        ]
+        if not loading:
+            return LOW, old, driver.data
+        values = [
+            draft.given(tied | dict.fromkeys(loading[:at], LOW) | {event: HIGH}).of(driver.data)
+            for at, event in enumerate(loading)
+        ]
+        value = values.pop()
+        for event, earlier in reversed(list(zip(loading, values, strict=False))):
+            value = graph.mux(event, earlier, value)
+        return graph.any_of(loading), value, draft.given(dict.fromkeys(loading, LOW)).of(driver.data)
+
+    def _sources(self, *words: int) -> set[int]:
+        nodes = self._graph.nodes
+        return {word for word in self._graph.cone(words) if nodes[word].op in (Op.INPUT, Op.STATE, Op.READ)}
+
+    def _check_load(self, storage: Storage, driver: Driver) -> None:
+        """Hardware follows the level of an event, and a simulator only its edge. They agree on a constant."""
+        if not (sources := self._sources(storage.value)):
+            return
+        inputs_only = all(self._graph.nodes[word].op == Op.INPUT for word in sources)
+        # With a constant on the other side, it is a reset of the wrong polarity, and no load.
+        is_load = len(driver.block.triggers) == 1 and self._sources(storage.d) and storage.d != storage.value
+        if is_load and inputs_only and not sources & self._sources(storage.clock, storage.load):
+            storage.loads_signal = not self._draft.synthesis
+            return
+        reason = (
+            f"an asynchronous event does not simply force {storage.name} to one constant (is its"
+            " polarity wrong, or does it load a signal?), so simulation and hardware would differ"
+        )
+        self._draft.report(Fault(reason, driver.block.place, hazard=True))
+        storage.value = Substitution(self._graph, {storage.load: HIGH}).of(storage.value)
+
+    def is_memory(self, variable: Variable) -> bool:
+        return bool(variable.writes) or (variable.depth > _LARGE_TABLE and not variable.drivers)
+
+    def ports_of(self, variable: Variable) -> list[Driver]:
+        if variable not in self._ports:
+            blocks = dict.fromkeys(write.block for write in variable.writes)
+            blocking = {write.block for write in variable.writes if write.blocking}
+            self._ports[variable] = [
+                Driver(each, 0, variable.width, LOW, each.place, blocking=each in blocking) for each in blocks
+            ]
+        return self._ports[variable]
+
+    def read(self, aspect: Aspect, variable: Variable, address: int) -> int:
+        if (aspect, variable) not in self._numbers:
+            if not self._is_stored(aspect, variable):
+                return self._graph.constant(0, variable.width)
+            self._numbers[aspect, variable] = len(self.memories)
+            trusted = self._draft.trusts(variable.place)
+            memory = Memory(
+                name=variable.name,
+                width=variable.width,
+                depth=variable.depth,
+                fill=LOW,
+                place=variable.place,
+                trusted=trusted,
+            )
+            self.memories.append(memory)
+            self.ports.append(self.ports_of(variable))
+            self._unfinished.append(partial(self._finish_memory, aspect, variable, memory))
+        return self._graph.make(Op.READ, variable.width, (address,), self._numbers[aspect, variable])
+
+    def _finish_memory(self, aspect: Aspect, variable: Variable, memory: Memory) -> None:
+        linker, blocks = self._linker, [driver.block for driver in self.ports_of(variable)]
+        preset = range(variable.depth) if variable.initializer is not None else sorted(variable.initial)
+        memory.initial = {
+            address: self._settled(aspect, self.initial(variable, address)) for address in preset
+        }
+        unset = next((address for address in range(variable.depth) if address not in memory.initial), 0)
+        memory.fill = self._settled(aspect, self.initial(variable, unset))
+        for block, _, enable, address, low, data in variable.writes:
+            if (enable := linker.whole(enable)) != LOW:
+                write = Write(
+                    clock=self._clock(block),
+                    enable=enable,
+                    address=linker.whole(address),
+                    low=low,
+                    data=linker.whole(data, aspect),
+                    block=blocks.index(block),
+                )
+                memory.writes.append(write)
