@@ -48,6 +48,8 @@ def _unroll(process: Process, node: Any, goes_on: Callable[[int], int], steps: S
 def _check_bound(process: Process, node: Any, condition: int, open_turns: int) -> None:
     graph, draft = process.graph, process.draft
     process.turns += 1
+    if process.block.delayed and process.block.kind == "initial":
+        raise Unmodelled("an initial block that loops after a delay is not modelled")
     if open_turns == 1 and condition != HIGH:
         for word in graph.cone([condition]):
             op, _, _, value = graph.nodes[word]
