@@ -111,3 +111,13 @@ def test_the_power_up_survives_storing_explaining_and_resolving(notb, tmp_path, 
     assert "A four-state simulator shows X in both designs" in report
     question = json.loads(notb("resolve", out, "--task", "t", "--json", "-j", 1).stdout)["question"]
     assert (question["probe"]["power_up"], len(question["choices"])) == ("zeros", 2)
+
+
+def test_a_two_state_variable_needs_the_two_valued_proof_though_no_output_is_x(session):
+    def hiding(expression):
+        return f"module t(input a, output y); wire u; bit b; assign b = {expression}, y = b; endmodule"
+
+    comparison = compare(session, (hiding("a & u"), hiding("a & !u")))
+    assert (comparison.verdict, comparison.difference.witness.power_up) == ("different", "zeros")
+    comparison = compare(session, (hiding("a | u"), "module t(input a, output y); assign y = a; endmodule"))
+    assert (comparison.verdict, comparison.unknown_outputs) == ("equivalent", [])

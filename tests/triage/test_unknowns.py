@@ -44,3 +44,23 @@ def test_a_search_that_does_not_finish_excludes_nothing(session):
     )
     assert (result.decision, result.excluded) == ("accept", [])
     assert (result.clusters[0].unknown_outputs, result.clusters[0].unproven_outputs) == (["y"], ["z"])
+
+
+STUCK = "module stuck(input clk, rd, output y);\n  reg r;\n  always @(posedge clk) r <= !r;\n  assign y = rd && r;\nendmodule\n"
+
+
+def test_with_synthesis_an_undefined_design_gets_a_note_and_the_two_valued_proof(session):
+    designs = pool({"a": STUCK, "b": STUCK.replace("!r", "r")})
+    comparison, _ = session.compare(*designs, Options(synthesis=True))
+    assert (comparison.verdict, comparison.difference.witness.power_up) == ("different", "zeros")
+    note = "r stays X whatever the inputs do, and its X can reach an output (line 2) in a, b"
+    assert note in comparison.assumptions.notes
+
+
+def test_an_undefined_register_in_shared_sources_is_a_note(session, tmp_path):
+    (tmp_path / "stuck.sv").write_text(STUCK)
+    code = "module t(input clk, rd, output y); stuck s(.*); endmodule"
+    options = Options(top="t", library=[tmp_path / "stuck.sv"], min_families=1)
+    result = session.triage(pool({"a": code}), options, "task")
+    assert (result.decision, result.excluded) == ("accept", [])
+    assert any("s.r stays X" in note and "stuck.sv:2" in note for note in result.assumptions.notes)
