@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 ExclusionKind = Literal["invalid", "unsupported", "undefined", "limit"]
 ErrorKind = Literal["input", "options", "folder", "busy", "models", "environment"]
@@ -29,17 +29,33 @@ class Cancelled(Exception):
     """The call was cancelled, or its session was closed. What it had saved stays valid."""
 
 
+MissingKind = Literal["top", "parameter", "package", "module", "interface", "macro", "file"]
+
+
+class Missing(NamedTuple):
+    """A name that was not found. If all candidates lack it, the fault is in the user's set-up."""
+
+    kind: MissingKind
+    name: str
+
+
 class Refusal(Exception):
     """One candidate cannot take part. The rest of its pool goes on."""
 
     def __init__(
-        self, kind: ExclusionKind, reason: str, line: int | None = None, file: str | None = None
+        self,
+        kind: ExclusionKind,
+        reason: str,
+        line: int | None = None,
+        file: str | None = None,
+        missing: Missing | None = None,
     ) -> None:
-        super().__init__(kind, reason, line, file)
+        super().__init__(kind, reason, line, file, missing)
         self.kind: ExclusionKind = kind
         self.reason = reason
         self.line = line
         self.file = file
+        self.missing = missing
 
     def reworded(self, reason: str) -> Self:
         reworded = copy.copy(self)

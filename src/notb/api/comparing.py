@@ -39,7 +39,7 @@ def triage_pool(
         result, analysis = engine.examine(entries_of(candidates, options), options, name)
         result.warnings += warnings
         if folder:
-            _check_folder(folder, result, options)
+            _check_folder(folder, result, analysis)
         if explain or out:
             _explain(result, analysis, out)
         if out:
@@ -82,13 +82,16 @@ def _review_answers(out: Path, result: Result, analysis: Analysis) -> None:
         result.warnings.append(review(out, result, analysis))
 
 
-def _check_folder(folder: Path, result: Result, options: Options) -> None:
-    others = [
-        each.reason
-        for each in result.excluded
-        if each.reason.startswith(f"there is no module {options.top};")
-    ]
-    if others and not result.clusters and all(each.kind == "invalid" for each in result.excluded):
-        raise NotbError(f"--top: {others[0]}", "options")
+def _check_folder(folder: Path, result: Result, analysis: Analysis) -> None:
+    """A --top that no design has is the user's mistake, and so is a design outside any family's folder."""
+    refusals = analysis.refused.values()
+    if (
+        analysis.context.options.top
+        and not result.clusters
+        and all(why.kind == "invalid" for why in refusals)
+    ):
+        for why in refusals:
+            if why.missing and why.missing.kind == "top":
+                raise NotbError(f"--top: {why.reason}", "options")
     if names := strays(folder):
         result.warnings.append(f"ignored, as they are in no family's folder: {', '.join(names)}")

@@ -33,7 +33,7 @@ def elaborate(
     except Refusal as refusal:
         if hardware is None or refusal.reason.endswith(HINT):
             raise
-        raise Refusal(refusal.kind, refusal.reason + HINT, refusal.line, refusal.file) from None
+        raise refusal.reworded(refusal.reason + HINT) from None
     if hardware is None or hardware.shape() != simulated.shape():
         reason = "translate_off or SYNTHESIS hides logic, so simulation and hardware would differ"
         raise Refusal("unsupported", reason + HINT, hidden[1], hidden[0])

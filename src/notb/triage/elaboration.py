@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from notb.circuit.netlist import Netlist
-from notb.errors import ExclusionKind, Refusal
+from notb.errors import ExclusionKind, Missing, Refusal
 from notb.runtime import remote
 from notb.runtime.cache import digest
 from notb.runtime.jobs import Job
@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 class _Stored(Struct, Generic[T]):
     value: T | None = None
-    refusal: tuple[ExclusionKind, str, int | None, str | None] | None = None
+    refusal: tuple[ExclusionKind, str, int | None, str | None, Missing | None] | None = None
 
 
 def front_end(context: Context, jobs: Sequence[Job[T]], shape: type[T]) -> list[T | Refusal]:
@@ -41,7 +41,8 @@ def front_end(context: Context, jobs: Sequence[Job[T]], shape: type[T]) -> list[
             context.cache.put(key, _Stored(outcome))
         elif refusal is outcome:  # not a limit or a crash, which another run might not meet
             context.cache.put(
-                key, _Stored(refusal=(refusal.kind, refusal.reason, refusal.line, refusal.file))
+                key,
+                _Stored(refusal=(refusal.kind, refusal.reason, refusal.line, refusal.file, refusal.missing)),
             )
     return [known[key] for key in keys]
 

@@ -1,19 +1,18 @@
 """Tells a fault in the user's set-up from a pool of bad candidates."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from notb.errors import NotbError, Refusal
+from notb.errors import MissingKind, NotbError, Refusal
 from notb.source.source import Source
 from notb.triage.entries import Entry
 
-_LACKS = {
-    r"unknown (?:class or )?package '(.+?)'": "the package {}. Give the project's sources with -F",
-    r"unknown module '(.+?)'": "the module {}. Give the project's sources with -F",
-    r"unknown interface '(.+?)'": "the interface {}. Give the project's sources with -F",
-    r"unknown macro or compiler directive '(.+?)'": "the macro {}. Define it with -D, or through -F",
-    r"it includes a file that is in no --include folder: (\S+)": "the file {}. Give its folder with -I",
+_REMEDIES: dict[MissingKind, str] = {
+    "package": "Give the project's sources with -F",
+    "module": "Give the project's sources with -F",
+    "interface": "Give the project's sources with -F",
+    "macro": "Define it with -D, or through -F",
+    "file": "Give its folder with -I",
 }
 
 
@@ -35,7 +34,6 @@ def _cause(source: Source, refusal: Refusal, pool_size: int) -> str | None:
     if refusal.file in source.trusted_texts and refusal.file not in source.own.texts:
         what = "does not compile" if refusal.kind == "invalid" else "cannot be used"
         return f"the project {what}: {refusal.file}:{refusal.line}: {refusal.reason}"
-    for pattern, lack in _LACKS.items() if pool_size > 1 else ():
-        if found := re.match(pattern, refusal.reason):
-            return f"the candidates lack {lack.format(found[1])}."
+    if pool_size > 1 and (missing := refusal.missing) and missing.kind in _REMEDIES:
+        return f"the candidates lack the {missing.kind} {missing.name}. {_REMEDIES[missing.kind]}."
     return None

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 from notb.circuit.netlist import Netlist
-from notb.errors import NotbError, Refusal
+from notb.errors import Missing, NotbError, Refusal
 from notb.frontend.names import check_names
 from notb.results import Cluster, Comparison, Result
 from notb.rule import Calibration
@@ -87,7 +87,7 @@ def _check_parameters(analysis: Analysis) -> None:
     if analysis.admitted or not legal:
         return
     for name in analysis.context.options.params:
-        if all(f"no parameter {name} " in why.reason for why in legal):
+        if all(why.missing == Missing("parameter", name) for why in legal):
             raise NotbError(f"no design has a parameter {name} to set", "options")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyslang
 from pyslang import ast, syntax
 
-from notb.errors import Refusal
+from notb.errors import Missing, Refusal
 from notb.frontend.compiling.diagnostics import check, errors_among
 from notb.frontend.compiling.linking import Linker
 from notb.frontend.compiling.parsing import Parsed, mount_point, no_file_access, search_folders
@@ -131,7 +131,9 @@ def _check_parameters(compiled: Compiled, params: dict[str, str]) -> None:
     }
     for name in sorted(params.keys() - settable):
         file, line = compiled.place(compiled.top.location)
-        raise Refusal("unsupported", f"it has no parameter {name} to set", line, file)
+        raise Refusal(
+            "unsupported", f"it has no parameter {name} to set", line, file, Missing("parameter", name)
+        )
 
 
 def _check_unconnected_drive(compiled: Compiled) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyslang
 
-from notb.errors import NotbError, Refusal
+from notb.errors import Missing, MissingKind, NotbError, Refusal
 from notb.frontend.compiling.parsing import Parsed
 
 _CODES = pyslang.Diags
@@ -18,6 +18,13 @@ _ILLEGAL = [
 ]
 """slang makes warnings of these, as some tools let them pass."""
 _MISSING = [_CODES.CouldNotOpenIncludeFile, _CODES.UnknownPackage, _CODES.UnknownClassOrPackage]
+_UNKNOWN_NAMES: dict[str, MissingKind] = {
+    "UnknownPackage": "package",
+    "UnknownClassOrPackage": "package",
+    "UnknownModule": "module",
+    "UnknownInterface": "interface",
+    "UnknownDirective": "macro",
+}
 _LIMITS = {
     "ConstexprMaxSteps",
     "ConstEvalExceededMaxSteps",
@@ -66,7 +73,7 @@ def _refusal(parsed: Parsed, error: Any) -> Refusal:
     path, line = parsed.place(error.location)
     if code == "CouldNotOpenIncludeFile":  # slang's own message tells whether the file exists
         reason = f"it includes a file that is in no --include folder: {error.args[0]}"
-        return Refusal("unsupported", reason, line, path)
+        return Refusal("unsupported", reason, line, path, Missing("file", str(error.args[0])))
     message = pyslang.DiagnosticEngine(parsed.manager).formatMessage(error)
     if code == "InvalidParamOverrideOpt":
         raise NotbError(f"--param takes a constant expression, such as 8 or pkg::FAST: {message}")
@@ -75,4 +82,5 @@ def _refusal(parsed: Parsed, error: Any) -> Refusal:
         message += " (the text ends here, as if cut off)"
     if code == "UsedBeforeDeclared":
         message += " (--synthesis allows that)"
-    return Refusal("limit" if code in _LIMITS else "invalid", message, line, path)
+    missing = Missing(_UNKNOWN_NAMES[code], str(error.args[0])) if code in _UNKNOWN_NAMES else None
+    return Refusal("limit" if code in _LIMITS else "invalid", message, line, path, missing)

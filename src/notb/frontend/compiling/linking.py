@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from notb.errors import NotbError, Refusal
+from notb.errors import Missing, NotbError, Refusal
 from notb.frontend.compiling.diagnostics import check
 from notb.frontend.compiling.parsing import Mounted, Parsed, mount_point, mounted
 from notb.frontend.compiling.units import Name, Unit, reachable, units_of, use_graph
@@ -159,4 +159,6 @@ class Linker:
         uses_own = any(unit.is_declaration and not unit.trusted for unit in kept)
         if top not in modules or not uses_own or not modules.keys() >= set(self.roots()):
             names = ", ".join(unit.name for unit in self._own_modules())
-            raise Refusal("invalid", f"there is no module {top}" + (f"; it has {names}" if names else ""))
+            if not names:
+                raise Refusal("invalid", f"there is no module {top}")
+            raise Refusal("invalid", f"there is no module {top}; it has {names}", missing=Missing("top", top))
