@@ -71,7 +71,7 @@ class ReplyUnit:
 
 
 @dataclass
-class Block:
+class ReplyBlock:
     """The inside of a fence, or the text between two."""
 
     start: int
@@ -101,30 +101,30 @@ def file_scope(text: str, span: Span) -> Iterator[tuple[Span, frozenset[str]]]:
         yield (start + item.start(), start + item.end()), frozenset(filter(None, item.groups()))
 
 
-def outline(text: str) -> list[Block]:
+def outline(text: str) -> list[ReplyBlock]:
     blocks = list(_blocks(text))
     for block in blocks:
         block.units = list(_units(text, block))
     return blocks
 
 
-def as_block(text: str) -> Block:
+def as_block(text: str) -> ReplyBlock:
     """For a text that is known to be Verilog."""
-    block = Block(0, len(text), fenced=True, verbatim=True)
+    block = ReplyBlock(0, len(text), fenced=True, verbatim=True)
     block.units = list(_units(text, block))
     return block
 
 
-def _blocks(text: str) -> Iterator[Block]:
+def _blocks(text: str) -> Iterator[ReplyBlock]:
     start, opener = 0, None
     for fence in _FENCE.finditer(text):
         if not fence["mark"] or (opener and opener["mark"][-1] != fence["mark"][-1]):
             continue
         closes = opener is not None and not fence["language"]
         is_hdl = opener is not None and bool(_HDL.match(opener["language"] or ""))
-        yield Block(start, fence.start(), fenced=opener is not None, verbatim=closes and is_hdl)
+        yield ReplyBlock(start, fence.start(), fenced=opener is not None, verbatim=closes and is_hdl)
         start, opener = fence.end(), None if closes else fence
-    yield Block(start, len(text), fenced=opener is not None, verbatim=False)
+    yield ReplyBlock(start, len(text), fenced=opener is not None, verbatim=False)
 
 
 def _headers(body: str) -> list[tuple[re.Match[str], int | None]]:
@@ -143,7 +143,7 @@ def _headers(body: str) -> list[tuple[re.Match[str], int | None]]:
     return [(header, end) for header, end in found if end or header["starts_line"] is not None]
 
 
-def _units(text: str, block: Block) -> Iterator[ReplyUnit]:
+def _units(text: str, block: ReplyBlock) -> Iterator[ReplyUnit]:
     body = text[block.start : block.end]
     headers = _headers(body)
     previous = 0

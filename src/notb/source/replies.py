@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from notb.errors import Refusal
-from notb.source._outline import Block, ReplyUnit, Span, as_block, blank, file_scope, outline, words
+from notb.source._outline import ReplyBlock, ReplyUnit, Span, as_block, blank, file_scope, outline, words
 
 _THINK = r"(?:think|thinking|thought|reasoning)"
 _THOUGHT = re.compile(rf"^[ \t]*<({_THINK})>.*?(?:(</\1>)|\Z)", re.M | re.S | re.I)
@@ -63,7 +63,7 @@ def with_library(code: str, library: Iterable[str]) -> str:
         parts = found
 
 
-def _library_part(text: str, block: Block, wanted: set[str]) -> str:
+def _library_part(text: str, block: ReplyBlock, wanted: set[str]) -> str:
     units = [(unit.start, unit.end) for unit in block.units if unit.name in wanted]
     if units or any(_declared(text, gap) & wanted for gap in block.gaps()):
         return _in_place(text, sorted(units + block.gaps()))
@@ -81,7 +81,7 @@ def _without_thoughts(reply: str) -> str:
     return blank(text[:end]) + text[end:]
 
 
-def _examples(text: str, blocks: list[Block]) -> set[ReplyUnit]:
+def _examples(text: str, blocks: list[ReplyBlock]) -> set[ReplyUnit]:
     """Modules that the prose offers as an example of using one defined earlier."""
     examples: set[ReplyUnit] = set()
     defined: set[str] = set()
@@ -139,7 +139,7 @@ def _check_finished(unit: ReplyUnit, text: str) -> None:
     raise Refusal("invalid", f"{unit.kind} {unit.name} has no end{unit.kind}", line)
 
 
-def _why_no_code(text: str, blocks: list[Block]) -> str:
+def _why_no_code(text: str, blocks: list[ReplyBlock]) -> str:
     start = " ".join(text.split())
     if not start:
         return "the reply is empty"
@@ -160,7 +160,7 @@ class _Piece:
     """What other code can use only further down: a package, a macro or a type."""
 
 
-def _pieces(text: str, blocks: list[Block], design: list[ReplyUnit]) -> list[_Piece]:
+def _pieces(text: str, blocks: list[ReplyBlock], design: list[ReplyUnit]) -> list[_Piece]:
     """The design's units, what stands around them, and the declarations that they need from elsewhere."""
     chosen = set(design)
     pieces = [_Piece((u.start, u.end), frozenset([u.name] if u.kind == "package" else [])) for u in design]

@@ -10,7 +10,7 @@ from pyslang import ast, syntax
 
 from notb.errors import Missing, Refusal
 from notb.frontend.compiling.diagnostics import check, errors_among
-from notb.frontend.compiling.linking import Linker
+from notb.frontend.compiling.linking import ModuleLinker
 from notb.frontend.compiling.parsing import Parsed, mount_point, no_file_access, search_folders
 from notb.frontend.compiling.pragmas import first_hidden_line
 from notb.frontend.lifetimes import keep, release
@@ -70,7 +70,7 @@ class Compiled:
 def compile_source(source: Source, top: str, params: dict[str, str], synthesis: bool) -> Compiled:
     """With `synthesis`, SYNTHESIS is defined and translate_off regions are skipped, as in shared sources."""
     packages = [name for value in params.values() for name in re.findall(r"(\w+)\s*::", value)]
-    parsed = Linker(source, synthesis).link(top, packages)
+    parsed = ModuleLinker(source, synthesis).link(top, packages)
     compilation, diagnostics = _elaborate(parsed, top, params, _STRICT)
     errors = errors_among(parsed, diagnostics)
     if errors and (synthesis or all(parsed.is_trusted(error.location) for error in errors)):
@@ -93,13 +93,13 @@ def hidden_from_synthesis(source: Source) -> tuple[str, int] | None:
 def top_modules(source: Source, synthesis: bool = False) -> list[str]:
     """The candidate's modules that could be the top."""
     release()
-    return Linker(source, synthesis).roots()
+    return ModuleLinker(source, synthesis).roots()
 
 
 def top_digests(source: Source, synthesis: bool) -> dict[str, str]:
     """For each possible top, a hash of all the code that it uses, less comments and layout."""
     release()
-    linker, digests = Linker(source, synthesis), {}
+    linker, digests = ModuleLinker(source, synthesis), {}
     for top in linker.roots():
         printer = syntax.SyntaxPrinter().setIncludeComments(False).print(linker.link(top).tree)
         code = printer.str().split()

@@ -80,7 +80,7 @@ def _blank(code: bytes) -> bytes:
     return _KEPT_OR_NOT.sub(lambda piece: piece[1] or piece[0].translate(_NOT_NEWLINE), code)
 
 
-class Linker:
+class ModuleLinker:
     def __init__(self, source: Source, synthesis: bool) -> None:
         self._source, self._synthesis = source, synthesis
         project = _project_of(source, synthesis)

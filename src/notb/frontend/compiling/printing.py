@@ -7,7 +7,7 @@ from typing import Any
 
 from pyslang import parsing, syntax
 
-from notb.frontend.compiling.linking import Linker
+from notb.frontend.compiling.linking import ModuleLinker
 from notb.frontend.compiling.parsing import Parsed
 from notb.frontend.compiling.units import uses_of
 from notb.source.source import Source
@@ -25,7 +25,7 @@ _WORD = re.compile(r"[\w'?]")
 
 def expanded(source: Source, top: str) -> str:
     """What the top needs, as one text with no macros."""
-    return printed(Linker(source, synthesis=False).link(top))
+    return printed(ModuleLinker(source, synthesis=False).link(top))
 
 
 def tokens_of(node: Any) -> list[Any]:
