@@ -17,7 +17,7 @@ def cpu_seconds():
     return total
 
 
-def watched(command, stderr=None):
+def watched(command, stderr=None, check=True):
     """Runs a command. Gives its output, and the most megabytes that its processes held together."""
     with tempfile.TemporaryFile("w+") as output:
         root, peak = psutil.Popen(list(map(str, command)), stdout=output, stderr=stderr), 0
@@ -26,7 +26,7 @@ def watched(command, stderr=None):
                 family = [root, *root.children(recursive=True)]
                 peak = max(peak, sum(process.memory_info().rss for process in family))
             time.sleep(0.1)
-        if root.returncode:
+        if check and root.returncode:
             raise subprocess.CalledProcessError(root.returncode, command)
         output.seek(0)
         return output.read(), peak / (1 << 20)

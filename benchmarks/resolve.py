@@ -26,7 +26,8 @@ from notb.source.candidate import Candidate
 from notb.store.reading import Folder
 from notb.triage.engine import Engine
 from notb.triage.entries import entries_of
-from notb.witness.testbench import PREAMBLE, DesignInstance, stimulus, wiring
+from notb.witness.instances import DesignInstance
+from notb.witness.testbench import PREAMBLE, stimulus, wiring
 
 
 class Oracle:

@@ -53,6 +53,15 @@ class Witness(Struct, kw_only=True):
     """Wherever the two values differ, one of them is X."""
 
 
+class Change(Struct):
+    """Lines that one version of a design has, and the other has not."""
+
+    design: str
+    module: str | None
+    file: str
+    lines: list[int]
+
+
 class Difference(Struct, kw_only=True):
     """Why two designs are apart: their `ports` differ, or a `witness` shows it."""
 
@@ -61,6 +70,8 @@ class Difference(Struct, kw_only=True):
     ports: list[str] = []
     witness: Witness | None = None
     diagnosis: list[str] = []
+    changes: list[Change] = []
+    """For --base and for two file lists: the changes that the witness runs through."""
 
 
 class Cluster(Struct, kw_only=True):

@@ -56,6 +56,10 @@ def compare_pair(
         comparison, analysis = engine.compare_pair(pair, options)
         if explain or out:
             _explain(comparison, analysis, out)
+            if pair.are_versions and comparison.difference:
+                from notb.witness.changes import name_changes
+
+                name_changes(analysis, comparison.difference)
         if out:
             store.save_sources(out, layout.EQUIV, analysis.entries, options)
             store.save_comparison(out, comparison, pair.candidates)

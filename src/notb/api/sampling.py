@@ -23,7 +23,7 @@ def generate_samples(
     on_progress: Callable[[int, int], None] | None,
     on_warning: Callable[[str], None] | None,
 ) -> Summary:
-    plan = make_plan(source, out, sampling, options)
+    plan = make_plan(engine, source, out, sampling, options)
     if on_warning and (shortfall := plan.shortfall()):
         on_warning(shortfall)
     return plan.sample(engine, out, on_progress)
@@ -38,7 +38,7 @@ def sample_and_triage(
     on_progress: Callable[[int, int], None] | None,
     on_sampled: Callable[[Summary], None] | None,
 ) -> Result:
-    plan = make_plan(spec, out, sampling, options)
+    plan = make_plan(engine, spec, out, sampling, options)
     task, *others = plan.sampler.specs
     if others:
         raise NotbError(f"{spec} holds several tasks, and run takes one. Use notb generate, then notb batch.")

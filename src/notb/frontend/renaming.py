@@ -8,7 +8,8 @@ from pyslang import parsing, syntax
 from notb.frontend.compiling import Compiled, compile_source
 from notb.frontend.compiling.printing import printed, tokens_of
 from notb.frontend.lifetimes import release
-from notb.source.source import Exported, Source
+from notb.source.exported import Exported, PortLayout
+from notb.source.source import Source
 
 
 def renamed(source: Source, top: str, params: dict[str, str], synthesis: bool, suffix: str) -> Exported:
@@ -17,7 +18,12 @@ def renamed(source: Source, top: str, params: dict[str, str], synthesis: bool, s
     compiled = compile_source(source, top, params, synthesis)
     names = _global_names(compiled)
     text = printed(compiled.parsed, names, suffix)
-    return Exported(text, frozenset(names), _data(compiled, "\n".join([text, *params.values()])))
+    return Exported(
+        text,
+        frozenset(names),
+        _data(compiled, "\n".join([text, *params.values()])),
+        PortLayout(),
+    )
 
 
 def _global_names(compiled: Compiled) -> set[str]:

@@ -12,6 +12,7 @@ from notb.frontend.names import check_names
 from notb.generate.client import connect
 from notb.generate.outputs import check_free, write_samples
 from notb.generate.panel import Config, panel, parse_model
+from notb.generate.project_view import project_view
 from notb.generate.prompt import TEMPLATE
 from notb.generate.sampler import Sampler
 from notb.generate.settings import Sampling, merged_config
@@ -20,7 +21,6 @@ from notb.generate.summary import Summary, summarise
 from notb.options import Options
 from notb.source.candidate import MAX_CANDIDATES
 from notb.triage.engine import Engine
-from notb.triage.entries import entries_of
 from notb.triage.rules import rule_name, rule_of
 
 
@@ -66,11 +66,10 @@ class Plan:
         return summary
 
 
-def make_plan(source: Path, out: Path, sampling: Sampling, options: Options) -> Plan:
+def make_plan(engine: Engine, source: Path, out: Path, sampling: Sampling, options: Options) -> Plan:
     config = merged_config(sampling)
     if rule_name(options) == "families":
         options = structs.replace(options, min_families=options.min_families or config.min_families)
-    entries_of([], options)  # checks the --include folders
     models = panel([parse_model(text, config.model) for text in sampling.models] or config.model)
     if len(models) * config.samples > MAX_CANDIDATES:
         raise NotbError(
@@ -81,9 +80,10 @@ def make_plan(source: Path, out: Path, sampling: Sampling, options: Options) -> 
     template = read_shown(Path(config.template)) if config.template else TEMPLATE
     interface = Path(sampling.interface) if sampling.interface else None
     specs = read_specs(source, options.top, interface, [Path(file) for file in sampling.context])
-    sampler = Sampler(specs, models, template)
+    views = {}
     for spec in specs:
         own = spec.applied_to(options)
         check_names(own.top, own.params)
+        views[spec.task] = project_view(engine, spec, own)
     check_free(out, source)
-    return Plan(sampler, config, options)
+    return Plan(Sampler(specs, models, views, template), config, options)

@@ -28,13 +28,14 @@ complete design, including every module that it needs, in one fenced code block.
 _FIELD = re.compile(r"\{(spec|top|interface|context)\}")
 
 
-def render(spec: Spec, template: str = TEMPLATE) -> str:
+def render(spec: Spec, template: str = TEMPLATE, project: dict[str, str] | None = None) -> str:
     """Fills in the fields. A paragraph whose fields are all empty is left out."""
+    files = (project or {}) | spec.context
     values = {
         "spec": spec.prompt.strip("\n"),
         "top": spec.top or "",
         "interface": spec.interface and f"<interface>\n{spec.interface}\n</interface>",
-        "context": "\n".join(f'<file name="{name}">\n{text}\n</file>' for name, text in spec.context.items()),
+        "context": "\n".join(f'<file name="{name}">\n{text}\n</file>' for name, text in files.items()),
     }
     for name in ("spec", "interface", "context"):
         if values[name] and name not in _FIELD.findall(template):

@@ -10,8 +10,9 @@ from notb.generate.adaptive import to_ask
 from notb.generate.client import Client, Listener, NoReply, Request, Response
 from notb.generate.families import families_named
 from notb.generate.panel import Model
+from notb.generate.project_view import ProjectView
 from notb.generate.prompt import TEMPLATE, render
-from notb.generate.specs import VERILOG, Spec
+from notb.generate.specs import Spec
 from notb.options import Options
 from notb.source.candidate import Candidate
 from notb.source.replies import extract, with_library
@@ -29,11 +30,18 @@ class Drawn:
 
 
 class Sampler:
-    def __init__(self, specs: Sequence[Spec], models: Sequence[Model], template: str = TEMPLATE) -> None:
+    def __init__(
+        self,
+        specs: Sequence[Spec],
+        models: Sequence[Model],
+        views: dict[str, ProjectView],
+        template: str = TEMPLATE,
+    ) -> None:
         self.specs = specs
         self.models = models
         self.drawn: dict[str, list[Drawn]] = {spec.task: [] for spec in specs}
-        self._prompts = {spec.task: render(spec, template) for spec in specs}
+        self._prompts = {spec.task: render(spec, template, views[spec.task].shown) for spec in specs}
+        self._views = views
         self._labels = _labels(models)
 
     def candidates(self, spec: Spec) -> list[Candidate]:
@@ -81,7 +89,11 @@ class Sampler:
         responses = client.ask(requests, on_response)
         for (spec, model), number, response in zip(wanted, numbers, responses, strict=True):
             candidate = _candidate(
-                f"{self._labels[model]}-{number}", _family(model, response), spec, response
+                f"{self._labels[model]}-{number}",
+                _family(model, response),
+                spec,
+                self._views[spec.task],
+                response,
             )
             self.drawn[spec.task].append(Drawn(model, response, candidate))
 
@@ -104,19 +116,18 @@ def _family(model: Model, response: Response) -> str:
     return model.family
 
 
-def _candidate(name: str, family: str, spec: Spec, response: Response) -> Candidate:
+def _candidate(name: str, family: str, spec: Spec, view: ProjectView, response: Response) -> Candidate:
     try:
-        return Candidate(id=f"{family}/{name}", family=family, code=_code(spec, response))
+        return Candidate(id=f"{family}/{name}", family=family, code=_code(spec, view, response))
     except Refusal as refusal:
         return Candidate(id=f"{family}/{name}", family=family, problem=refusal.reason)
 
 
-def _code(spec: Spec, response: Response) -> str:
+def _code(spec: Spec, view: ProjectView, response: Response) -> str:
     if isinstance(response, NoReply):
         raise Refusal("invalid", f"no reply: {response.reason}")
     if response.stop == "length":  # even a whole module in it may be a draft, or only a part
         raise Refusal("invalid", "the reply was cut off at the token limit")
     if response.stop == "content_filter":
         raise Refusal("invalid", "the model or its provider refused")
-    library = [text for name, text in spec.context.items() if name.lower().endswith(VERILOG)]
-    return with_library(extract(response.text, spec.top), library)
+    return with_library(extract(response.text, spec.top), view.pasted)

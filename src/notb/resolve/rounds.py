@@ -16,6 +16,7 @@ from notb.resolve.resolver import Resolver
 from notb.resolve.spec_additions import spec_additions
 from notb.resolve.testbench import regression_testbench
 from notb.results import Comparison, Result
+from notb.source.exported import PortLayout
 from notb.source.flattening import flatten
 from notb.source.source import Source
 from notb.store import layout
@@ -23,6 +24,7 @@ from notb.store.reading import Folder, Pool
 from notb.text import cluster_names
 from notb.triage.analysis import Analysis
 from notb.triage.engine import Engine
+from notb.witness.exports import export
 
 _NOTICE = "// Chosen by the user's answers to `notb resolve`. This is not a consensus of models.\n"
 
@@ -52,12 +54,13 @@ def resolve(
     with locked(home):
         answers = saved.read_answers(home / layout.ANSWERS)
         answers += [answer for answer in earlier if answer not in answers]
-        resolver = Resolver(result, pool.analyse(engine, limits), answers)
+        analysis = pool.analyse(engine, limits)
+        resolver = Resolver(result, analysis, answers)
         saved.forget_resolution(home)
         _save_answers(home, resolver.answers)
         question = _ask_in_turn(resolver, designer, home)
         resolution = resolver.resolution(question)
-        return resolution, _save_outcome(home, pool, resolution, resolver.answers)
+        return resolution, _save_outcome(home, pool, analysis, resolution, resolver.answers)
 
 
 def _one_task(folder: Folder, task: str | None) -> str:
@@ -94,13 +97,17 @@ def _save_answers(home: Path, answers: list[DesignerAnswer]) -> None:
 
 
 def _save_outcome(
-    home: Path, pool: Pool, resolution: Resolution, answers: list[DesignerAnswer]
+    home: Path, pool: Pool, analysis: Analysis, resolution: Resolution, answers: list[DesignerAnswer]
 ) -> list[Path]:
+    def layout_for(params: dict[str, str]) -> PortLayout:
+        design = export(analysis, resolution.chosen or pool.admitted[0], params)
+        return design.layout if design else PortLayout()
+
     source = next((entry.source for entry in pool.entries if entry.id == resolution.chosen), None)
     chosen = _NOTICE + flatten(source).text.strip("\n") + "\n" if isinstance(source, Source) else None
     texts = {
         layout.CHOSEN: chosen,
-        layout.REGRESSION: regression_testbench(answers, pool.options),
+        layout.REGRESSION: regression_testbench(answers, pool.options, layout_for),
         layout.ADDITIONS: spec_additions(answers),
     }
     for name, text in texts.items():

@@ -18,9 +18,9 @@ from notb.circuit.stimulus import Stimulus
 from notb.circuit.witness import stimulus_of
 from notb.resolve.answers import Probe, Suggestion
 from notb.results import Step
+from notb.witness.instances import identifier
 from notb.witness.minimise import traced
 from notb.witness.run_search import LANES, sample_steps
-from notb.witness.testbench import identifier
 from notb.witness.values import literal
 
 _MOST_FACTS = 24

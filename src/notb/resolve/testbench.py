@@ -1,15 +1,21 @@
 """The designer's answers as a testbench."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from notb.resolve.answers import DesignerAnswer
 from notb.results import StoredOptions
-from notb.witness.testbench import PREAMBLE, TWO_STATES, DesignInstance, quoted, stimulus, wiring
+from notb.source.exported import PortLayout
+from notb.witness.instances import DesignInstance
+from notb.witness.testbench import PREAMBLE, TWO_STATES, quoted, stimulus, wiring
 from notb.witness.values import literal
 from notb.witness.vcd import STEP_NS
 
 
-def regression_testbench(answers: Sequence[DesignerAnswer], options: StoredOptions) -> str | None:
+def regression_testbench(
+    answers: Sequence[DesignerAnswer],
+    options: StoredOptions,
+    layout_for: Callable[[dict[str, str]], PortLayout],
+) -> str | None:
     """Each answer starts from power-up, so each has its own instance. None if no answer checks a value."""
     checks = {n: answer for n, answer in enumerate(answers, 1) if answer.probe.output and answer.values}
     if not checks or options.top is None:
@@ -34,8 +40,12 @@ def regression_testbench(answers: Sequence[DesignerAnswer], options: StoredOptio
     clocks = [name.partition("[")[0] for name in options.clocks]
     for n, answer in checks.items():
         names = [*answer.probe.steps[0].inputs, answer.probe.output or ""]
-        box_ports = {name: name for name in names if options.blackboxes and "." in name}
-        lines += _check(n, answer, DesignInstance("dut", options.top, box_ports=box_ports), clocks)
+        layout = layout_for(answer.probe.parameters)
+        dotted = [name for name in names if "." in name and not layout.is_member(name)]
+        box_ports = {name: name for name in dotted if options.blackboxes}
+        lines += _check(
+            n, answer, DesignInstance("dut", options.top, box_ports=box_ports, layout=layout), clocks
+        )
     return "\n".join(lines) + "\n"
 
 

@@ -6,7 +6,7 @@ slang is slow to load and can crash, so only workers import it. The type checker
 import pkgutil
 from typing import TYPE_CHECKING
 
-__all__ = ["compiling", "conditions", "elaborate", "renaming"]
+__all__ = ["compiling", "conditions", "elaborate", "outline", "renaming"]
 
 
 class _Function:
@@ -31,8 +31,10 @@ class _Module:
 
 if TYPE_CHECKING:
     from notb.frontend import compiling, conditions, elaborate, renaming
+    from notb.frontend.compiling import outline
 else:
     compiling = _Module("notb.frontend.compiling")
     conditions = _Module("notb.frontend.conditions")
     elaborate = _Module("notb.frontend.elaborate")
+    outline = _Module("notb.frontend.compiling.outline")
     renaming = _Module("notb.frontend.renaming")

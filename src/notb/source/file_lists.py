@@ -66,7 +66,8 @@ def read_file_list(path: Path, disk: Disk, into: FileList | None = None) -> File
     if not disk.is_file(absolute(path)):
         raise NotbError(f"there is no file list {path}")
     listed = into or FileList()
-    _Reader(path, [], disk, listed, ()).read()
+    if not _Reader(path, [], disk, listed, ()).read():
+        raise NotbError(f"the file list {path} is empty")
     return listed
 
 
@@ -80,7 +81,8 @@ class _Reader:
         self._line = 0
         self._words = self._split(disk.read(absolute(path)))
 
-    def read(self) -> None:
+    def read(self) -> bool:
+        """Whether it had any entry."""
         self._listed.homes.append(absolute(self._path.parent))
         for word in self._words:
             if word in _WITH_VALUE:
@@ -91,6 +93,7 @@ class _Reader:
                 self._joined_option(word)
             elif not word.lower().endswith(_NOT_RTL):
                 self._source(word)
+        return self._line > 0
 
     def _error(self, message: str) -> NotbError:
         return NotbError(f"{self._path}:{self._line}: {message}")
@@ -153,7 +156,8 @@ class _Reader:
             raise self._error(f"{path} includes itself")
         _Reader(path, self._homes if inherits_homes else [], self._disk, self._listed, self._parents).read()
 
-    def _source(self, name: str) -> None:
+    def _source(self, word: str) -> None:
+        name = word.replace("\\", "/")
         if is_file_list(Path(name)):
             self._nested(self._locate(name, "file"), inherits_homes=False)
         elif "*" in Path(name).name:

@@ -19,7 +19,8 @@ _DECLARED = re.compile(r"\b(?:module|interface|package|primitive)\s+(?:(?:automa
 
 
 def without_comments(text: str) -> str:
-    return _COMMENT.sub(lambda found: found[1] or " ", text)
+    """Every line keeps its number."""
+    return _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), text)
 
 
 def declared_names(texts: Iterable[str]) -> set[str]:

@@ -49,13 +49,3 @@ class Source(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def defines(self) -> dict[str, str]:
         return self.own.defines | self.shared.defines
-
-
-class Exported(Struct):
-    """A design as one text that needs no other, for a testbench."""
-
-    text: str
-    renamed: frozenset[str]
-    """The names that were given a suffix."""
-    data: dict[str, str]
-    """The files that $readmem loads, by the name that the text gives them."""

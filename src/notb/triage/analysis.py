@@ -22,6 +22,8 @@ class Analysis:
     context: Context
     entries: Sequence[Entry]
     top: str | None = None
+    tops: dict[str, str | Refusal] = field(default_factory=dict)
+    """By id. Two designs that are compared may call their tops differently."""
     clocking: Clocking = field(default_factory=Clocking)
     partitions: list[Partition] = field(default_factory=list)
     """One for each reading of the designs."""

@@ -43,21 +43,21 @@ class Engine:
 
     def analyse(self, entries: Sequence[Entry], options: Options, own_tops: bool = False) -> Analysis:
         """The pool's circuits, before any is proven equivalent to another."""
-        return stages.analyse(self._context(options), entries, own_tops)
+        return stages.analyse(self.context(options), entries, own_tops)
 
     def triage(self, candidates: Sequence[Candidate], options: Options, task: str) -> Result:
         return self.examine(entries_of(candidates, options), options, task)[0]
 
     def examine(self, entries: Sequence[Entry], options: Options, task: str) -> tuple[Result, Analysis]:
-        return stages.examine(self._context(options), entries, task)
+        return stages.examine(self.context(options), entries, task)
 
     def compare(self, a: Candidate, b: Candidate, options: Options) -> tuple[Comparison, Analysis]:
-        return stages.compare(self._context(options), entries_of([a, b], options), (a.id, b.id))
+        return stages.compare(self.context(options), entries_of([a, b], options), (a.id, b.id))
 
     def compare_pair(self, pair: Pair, options: Options) -> tuple[Comparison, Analysis]:
-        comparison, analysis = stages.compare(self._context(options), pair.entries, pair.ids)
+        comparison, analysis = stages.compare(self.context(options), pair.entries, pair.ids)
         comparison.assumptions.notes += pair.notes
         return comparison, analysis
 
-    def _context(self, options: Options) -> Context:
+    def context(self, options: Options) -> Context:
         return Context(options, self._workers, self._cache)

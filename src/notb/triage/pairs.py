@@ -28,6 +28,8 @@ class Pair(NamedTuple):
     """For the output folder."""
     entries: list[Entry]
     notes: list[str]
+    are_versions: bool
+    """They are one design before and after an edit, so their changed lines are worth naming."""
 
     @property
     def ids(self) -> tuple[str, str]:
@@ -81,7 +83,8 @@ def _pair(a: _Side, b: _Side, options: Options) -> Pair:
             raise NotbError(f"at {a.disk.name}: {error}") from None
         raise
     entries = sorted([first[1], second[1]], key=lambda entry: entry.id)
-    return Pair([first[0], second[0]], entries, [])
+    are_versions = isinstance(a.disk, Revision) or all(entry.root is not None for entry in entries)
+    return Pair([first[0], second[0]], entries, [], are_versions)
 
 
 def _read(side: _Side, rival: _Side, options: Options) -> tuple[Candidate, Entry]:

@@ -59,7 +59,7 @@ def elaborate(analysis: Analysis, own_tops: bool) -> list[Elaborated]:
     context, options = analysis.context, analysis.context.options
     check_names(options.top, options.params)
     tops = choose_tops(context, analysis.entries, own_tops)
-    analysis.top = tops.common
+    analysis.top, analysis.tops = tops.common, tops.by_id
     analysis.notes += tops.notes
     outcomes = []
     for values in product(*options.params.values()):

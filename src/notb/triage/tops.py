@@ -31,6 +31,8 @@ def choose_tops(context: Context, entries: Sequence[Entry], own_tops: bool) -> T
             roots[id] = [name for name in found if IDENTIFIER.fullmatch(name)]
     if own_tops and len(entries) == len(roots) == 2 and all(roots.values()):
         return _tops_of_two(context, entries, roots)
+    if own_tops and refused:  # a comparison ends here, and says why
+        roots = {id: names[:1] for id, names in roots.items()}
     top = _common_top(roots.values())
     if top and [top] not in roots.values():  # it may be a helper that all of them leave unused
         raise _ambiguous(name for names in roots.values() if top in names for name in names)

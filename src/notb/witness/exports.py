@@ -5,13 +5,13 @@ from pathlib import Path
 from notb.errors import Refusal
 from notb.files import write_file
 from notb.runtime import remote
-from notb.runtime.jobs import Failure, Job
-from notb.source.source import Source
+from notb.runtime.jobs import Job
+from notb.source.exported import Exported
 from notb.store.layout import WITNESSES, witness_files
 from notb.triage.analysis import Analysis
-from notb.triage.elaboration import possible_tops
+from notb.witness.instances import DesignInstance
 from notb.witness.rivals import Rival
-from notb.witness.testbench import DesignInstance, witness_testbench
+from notb.witness.testbench import witness_testbench
 from notb.witness.vcd import vcd_of
 
 
@@ -32,26 +32,32 @@ def files_of(analysis: Analysis, rival: Rival) -> dict[str, str]:
     return files
 
 
+def export(analysis: Analysis, id: str, params: dict[str, str], suffix: str = "") -> Exported | None:
+    """One admitted design as a text of its own, with the suffix after its global names."""
+    options, top = analysis.context.options, analysis.tops[id]
+    source = next(entry.source for entry in analysis.entries if entry.id == id)
+    if isinstance(source, Refusal) or isinstance(top, Refusal):
+        return None
+    job = Job(remote.renaming.renamed, source, top, params, options.synthesis, suffix)
+    (outcome,) = analysis.context.workers.map([job.within(options.elaboration_timeout)])
+    return outcome if isinstance(outcome, Exported) else None
+
+
 def _instance(
     analysis: Analysis, id: str, label: str, params: dict[str, str], stem: str, files: dict[str, str]
 ) -> DesignInstance | None:
     """The design with its global names made unique. The data files that it loads are added to `files`."""
-    context = analysis.context
-    entry = next(entry for entry in analysis.entries if entry.id == id)
-    tops = [analysis.top] if analysis.top else possible_tops(context, [entry])[id]
-    if not isinstance(entry.source, Source) or not isinstance(tops, list):
+    if (design := export(analysis, id, params, f"_{label}")) is None:
         return None
-    job = Job(remote.renaming.renamed, entry.source, tops[0], params, context.options.synthesis, f"_{label}")
-    (outcome,) = context.workers.map([job.within(context.options.elaboration_timeout)])
-    if isinstance(outcome, Refusal | Failure):
-        return None
-    text = outcome.text
-    for index, (name, data) in enumerate(outcome.data.items()):
-        ours = f"{stem}_{label}{index}.mem"
-        files[ours] = data
+    text = design.text
+    data_names = {name: f"{stem}_{label}{index}.mem" for index, name in enumerate(design.data)}
+    for name, ours in data_names.items():
+        files[ours] = design.data[name]
         text = text.replace(f'"{name}"', f'"{ours}"')
     box_ports = analysis.reading_of(params).designs[id].box_ports
-    return DesignInstance(label, tops[0], text, outcome.renamed, box_ports)
+    return DesignInstance(
+        label, str(analysis.tops[id]), text, design.renamed, box_ports, design.layout, data_names
+    )
 
 
 def save_witnesses(folder: Path, analysis: Analysis, rivals: list[Rival]) -> None:

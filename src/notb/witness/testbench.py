@@ -1,47 +1,15 @@
 """Runs as testbenches in plain Verilog."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from notb.results import Step, Witness
+from notb.witness.instances import DesignInstance, identifier, instantiation
 from notb.witness.values import literal
 from notb.witness.vcd import STEP_NS
 
 PREAMBLE = "`resetall\n`timescale 1ns / 1ps"
 TWO_STATES = "// This needs a two-state simulator: verilator --binary --timing --x-assign 0 --x-initial 0"
-
-
-class DesignInstance(NamedTuple):
-    """A design in a testbench. `label` is the name of its instance."""
-
-    label: str
-    top: str
-    text: str = ""
-    renamed: frozenset[str] = frozenset()
-    """The global names that got the label as a suffix, so that two designs fit in one file."""
-    box_ports: Mapping[str, str] = {}
-    """The path of each signal that is a black box's port, and not the design's."""
-
-    def spelling(self, name: str) -> str:
-        """How `text` writes this name: perhaps renamed, and escaped if it is a keyword or unusual."""
-        if name in self.renamed:
-            name = f"{name}_{self.label}"
-        return f"\\{name} " if f"\\{name} " in self.text else identifier(name)
-
-    def inner(self, port: str) -> str:
-        """The hierarchical name of one of the `box_ports`."""
-        parts = [part.partition("[") for part in self.box_ports[port].split(".")]
-        return ".".join(
-            [self.label, *(self.spelling(name) + bracket + index for name, bracket, index in parts)]
-        )
-
-    def wire(self, port: str) -> str:
-        return identifier(f"{self.label}_{port}")
-
-
-def identifier(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z_][\w$]*", name) else f"\\{name} "
 
 
 def comment(text: str) -> str:
@@ -70,16 +38,7 @@ def wiring(
             outside = f" = {_register(name)}" if name in first.inputs else ""
             yield f"  wire {bit_range(width)}{each.wire(name)}{outside};"
         nets = {name: _register(name) for name in first.inputs} | {name: each.wire(name) for name in outputs}
-        settings = ", ".join(f".{each.spelling(name)}({value})" for name, value in parameters.items())
-        yield f"  {each.spelling(each.top)} {f'#({settings}) ' if settings else ''}{each.label} ("
-        own = {name: net for name, net in nets.items() if name not in each.box_ports}
-        yield ",\n".join(f"    .{each.spelling(name)}({net})" for name, net in own.items())
-        yield "  );"
-        for name in each.box_ports:
-            if name in first.inputs:
-                yield f"  initial force {each.inner(name)} = {nets[name]};"
-            elif name in nets:
-                yield f"  assign {nets[name]} = {each.inner(name)};"
+        yield from instantiation(each, nets, first.inputs, parameters)
 
 
 def stimulus(steps: Sequence[Step], clocks: Sequence[str]) -> Iterator[str]:

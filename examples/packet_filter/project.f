@@ -1,0 +1,3 @@
+// The sources that every answer shares.
+rtl/packet_pkg.sv
+rtl/sync_fifo.sv
