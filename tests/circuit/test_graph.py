@@ -11,6 +11,7 @@ from notb.circuit.questions import Question
 from notb.circuit.simulation import Evaluator, simulate
 from notb.circuit.sums import Flattener
 from notb.prove import exhaustive
+from notb.prove.deadline import Deadline
 
 LANES = 64
 
@@ -61,5 +62,5 @@ def test_trying_every_input_finds_any_single_one(width):
         word = [out.pin(Pin("in", "a", bit)) for bit in range(width)]
         target = words.equal(out.graph, word, words.constant(needle, width))
         circuit = Circuit(out.graph, list(out.inputs.items()), [])
-        found = exhaustive.search(Question(Environment(ports=[]), Pace(), circuit, [target]), float("inf"))
+        found = exhaustive.search(Question(Environment(ports=[]), Pace(), circuit, [target]), Deadline(60))
         assert sum(1 << pin.bit for pin in found) == needle

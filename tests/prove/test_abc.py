@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from notb.prove.abc import Reply, parse_simplified, parse_status, run_abc
+from notb.prove.backends.abc import AbcReply, parse_simplified, parse_status, run_abc
 
 NEVER = b"aig 2 1 1 1 0\n4\n4\n"  # the output is a state bit that keeps its 0
 LATER = b"aig 2 1 1 1 0\n2\n4\n"  # the output is the input, one step later
@@ -44,7 +44,7 @@ def damaged(text, rng):
 
 def test_damaged_tool_output_is_never_a_proof_or_an_exception():
     rng, status = random.Random(1), "snl_SAT -1 unknown 0 1\n00\n0110\n"
-    assert parse_status(status, 2) == Reply("reached", ("01", "10"))
+    assert parse_status(status, 2) == AbcReply("reached", ("01", "10"))
     for _ in range(3000):
         reply = parse_status(damaged(status, rng), 2)
         assert reply.status != "never"

@@ -3,18 +3,20 @@
 Its source is made of node numbers alone: no name from a design is in it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from notb.circuit import words
 from notb.circuit.environment import Pin
-from notb.circuit.graph import SUM
+from notb.circuit.graph import LEAF, OPERATION
 from notb.circuit.machine import Circuit
 
 Step = Callable[[list[int], Mapping[Pin, int]], list[int]]
+Function = Callable[[list[list[int]]], list[int]]
+"""From the values of an operation's operands to the values of its bits."""
 
 
-def compiled_step(circuit: Circuit, mask: int) -> Step:
+def compiled_step(circuit: Circuit, mask: int, functions: Sequence[Function]) -> Step:
     """From the value of every literal in one step, and the next inputs, to the values in the next."""
     graph = circuit.graph
     lines = ["def step(before, frame):", "v0 = 0; v1 = mask"]
@@ -36,13 +38,22 @@ def compiled_step(circuit: Circuit, mask: int) -> Step:
         s, a, b = graph.select[node], graph.high[node], graph.low[node]
         if s >= 0:
             define(2 * node, f"v{s} & v{a}" + f" | v{s ^ 1} & v{b}" * bool(b))
-        elif s != SUM:
+        elif s == LEAF:
             define(2 * node, leaves.get(2 * node, "0"))
+        elif s == OPERATION:
+            if b == 0:
+                operands = ", ".join(_names(word) for word in graph.operations[a].operands)
+                lines.append(f"result = functions[{a}]([{operands}])")
+            define(2 * node, f"result[{b}]")
         elif b == 0:
             for bit, name in enumerate(words.compress(graph.sums[a], gate("&"), gate("|"), gate("^"))):
                 define(2 * (node + bit), f"v{name}")
-    lines.append(f"return [{', '.join(f'v{literal}' for literal in range(2 * len(graph)))}]")
-    scope: dict[str, Any] = {"mask": mask, "pins": [pin for pin, _ in circuit.inputs]}
+    lines.append(f"return {_names(range(2 * len(graph)))}")
+    scope: dict[str, Any] = {"mask": mask, "functions": functions, "pins": [pin for pin, _ in circuit.inputs]}
     exec("\n ".join(lines), scope)
     step: Step = scope["step"]
     return step
+
+
+def _names(literals: Sequence[int]) -> str:
+    return f"[{', '.join(f'v{literal}' for literal in literals)}]"

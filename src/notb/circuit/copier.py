@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from notb.circuit.graph import FALSE, LEAF, TRUE, Graph
+from notb.circuit import words
+from notb.circuit.graph import FALSE, LEAF, SUM, TRUE, Graph, Operation
 
 
 class Copier:
@@ -35,9 +36,21 @@ class Copier:
             elif s == LEAF:
                 copies[node] = self._leaf(2 * node)
             else:
-                columns = [[copies[t >> 1] ^ (t & 1) for t in column] for column in source.sums[a]]
-                for bit, literal in enumerate(self._add(a, columns)):
+                for bit, literal in enumerate(self._word(s, a)):
                     copies.setdefault(node - b + bit, literal)
+
+    def _word(self, kind: int, index: int) -> list[int]:
+        copies = self.copies
+        if kind == SUM:
+            columns = self.source.sums[index]
+            return self._add(index, [[copies[t >> 1] ^ (t & 1) for t in column] for column in columns])
+        operation = self.source.operations[index]
+        operands = tuple(tuple(copies[t >> 1] ^ (t & 1) for t in word) for word in operation.operands)
+        return self._operate(index, operation._replace(operands=operands))
+
+    def _operate(self, index: int, operation: Operation) -> list[int]:
+        """Builds the source's operation of that index, given with its operands already copied."""
+        return words.operate(self.target, operation)
 
     def _add(self, index: int, columns: list[list[int]]) -> list[int]:
         return self.target.add(columns)

@@ -50,6 +50,7 @@ def drive(out: Assembly, environment: Environment, pace: Pace) -> dict[Pin, int]
             stored = out.state(FALSE)
             pins[clock] = graph.mux(started, stored, pins[clock])
             out.update(stored, graph.xor(pins[clock], pins[toggle]))
+    out.live = live
     return pins | {LIVE: live}
 
 

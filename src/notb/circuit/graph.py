@@ -1,4 +1,4 @@
-"""A hashed graph of multiplexers and many-operand sums.
+"""A hashed graph of multiplexers, many-operand sums and a few operations on words.
 
 A literal is twice a node's number, plus one if inverted. Nodes come after their operands. AND and XOR are
 special multiplexers, so one rule gives every gate its meaning under X. Every simplification here holds for
@@ -7,16 +7,43 @@ any value of the leaves, which makes it safe when a leaf stands for an unknown.
 
 from array import array
 from collections.abc import Container, Iterable, Sequence
+from typing import Literal, NamedTuple
 
 from notb.errors import Refusal
 
 FALSE, TRUE = 0, 1
-LEAF, SUM = -1, -2
+LEAF, SUM, OPERATION = -1, -2, -3
 MAX_NODES = 3_000_000
 
 Columns = tuple[tuple[int, ...], ...]
 """A sum, modulo 2 to the number of columns. Column i holds the literals of weight 2**i."""
-Packed = tuple[bytes, bytes, bytes, list[Columns]]
+Kind = Literal["multiply", "divide", "read"]
+
+
+class Operation(NamedTuple):
+    """Work on unsigned words, low bit first, that is kept whole so that a prover can treat it as one thing.
+
+    `multiply` gives the low bits of a product. `divide` gives a quotient as wide as the dividend, then a
+    remainder as wide as the divisor; by zero, they are 0 and the dividend. `read` takes a memory's
+    handle and an address.
+    """
+
+    kind: Kind
+    operands: tuple[tuple[int, ...], ...]
+    width: int
+
+    @property
+    def memory(self) -> int:
+        return self.operands[0][0]
+
+    @property
+    def cost(self) -> int:
+        """Roughly how many gates it is worth."""
+        a, b = map(len, self.operands)
+        return 8 * (b + self.width) if self.kind == "read" else 4 * a * b
+
+
+Packed = tuple[bytes, bytes, bytes, list[Columns], list[Operation]]
 
 
 def check_size(gates: int) -> None:
@@ -25,13 +52,18 @@ def check_size(gates: int) -> None:
 
 
 class Graph:
-    """Node n is `high[n] if select[n] else low[n]`, a LEAF, or bit `low[n]` of `sums[high[n]]`."""
+    """Node n is `high[n] if select[n] else low[n]`, or else `select[n]` is LEAF, SUM or OPERATION.
+
+    The last two are bit `low[n]` of `sums[high[n]]` or of `operations[high[n]]`. Such bits are consecutive.
+    """
 
     def __init__(self) -> None:
         self.select = array("i", [LEAF])
         self.high = array("i", [0])
         self.low = array("i", [0])
         self.sums: list[Columns] = []
+        self.operations: list[Operation] = []
+        self._operation_bits: dict[Operation, list[int]] = {}
         self._gates: dict[tuple[int, int, int], int] = {}
         self._sum_bits: dict[Columns, list[int]] = {}
         self._terms = 0
@@ -42,16 +74,17 @@ class Graph:
     @property
     def size(self) -> int:
         """Roughly the work of evaluating it once."""
-        return len(self) + sum(len(column) for columns in self.sums for column in columns)
+        terms = sum(len(column) for columns in self.sums for column in columns)
+        return len(self) + terms + sum(operation.cost for operation in self.operations)
 
     def pack(self) -> Packed:
-        return self.select.tobytes(), self.high.tobytes(), self.low.tobytes(), self.sums
+        return self.select.tobytes(), self.high.tobytes(), self.low.tobytes(), self.sums, self.operations
 
     @staticmethod
     def unpack(packed: Packed) -> "Graph":
         graph = Graph()
         graph.select, graph.high, graph.low = (array("i", part) for part in packed[:3])
-        graph.sums = packed[3]
+        graph.sums, graph.operations = packed[3:]
         return graph
 
     def __reduce__(self) -> tuple[object, tuple[Packed]]:
@@ -134,6 +167,23 @@ class Graph:
             self.sums.append(tidy)
         return self._sum_bits[tidy] + padding
 
+    def operate(self, operation: Operation) -> list[int]:
+        """The bits of an operation. `words` has the functions that first fold what is constant."""
+        if operation not in self._operation_bits:
+            self._terms += 2 * operation.cost
+            check_size(self._terms // 4)
+            index = len(self.operations)
+            bits = [self._append(OPERATION, index, bit) for bit in range(operation.width)]
+            self._operation_bits[operation] = bits
+            self.operations.append(operation)
+        return list(self._operation_bits[operation])
+
+    def read(self, handle: int, address: Iterable[int], width: int) -> list[int]:
+        """A word of a memory. A constant in place of the handle is a memory with that value in every bit."""
+        if handle <= TRUE:
+            return [handle] * width
+        return self.operate(Operation("read", ((handle,), tuple(address)), width))
+
     def cone(self, roots: Iterable[int], skip: Container[int] = ()) -> list[int]:
         """The nodes that the literals depend on, operands first. It stops at the nodes in `skip`."""
         select, high, low = self.select, self.high, self.low
@@ -146,8 +196,10 @@ class Graph:
             seen.add(node)
             if select[node] >= 0:
                 stack += (select[node], high[node], low[node])
-            elif select[node] == SUM and low[node]:
-                stack.append(2 * (node - low[node]))  # bit 0 stands for the whole sum
+            elif low[node]:
+                stack.append(2 * (node - low[node]))  # bit 0 stands for the whole word
+            elif select[node] == OPERATION:
+                stack += [bit for word in self.operations[high[node]].operands for bit in word]
             elif select[node] == SUM:
                 stack += [term for column in self.sums[high[node]] for term in column]
         seen.remove(0)

@@ -4,12 +4,12 @@ from functools import reduce
 
 from notb.circuit import words
 from notb.circuit.copier import Copier, cofactor
-from notb.circuit.design import Design, Memory, Storage
+from notb.circuit.design import Design, Storage
 from notb.circuit.graph import FALSE, TRUE, Graph, check_size
 from notb.circuit.netlist import BlackBox, Netlist, Register
+from notb.circuit.ram_lowering import FlipFlops, lowered_memory
 from notb.circuit.wordnodes import Node, Op
 from notb.circuit.words import Word
-from notb.errors import Refusal
 
 
 def lower(design: Design) -> Netlist:
@@ -20,7 +20,7 @@ class _Lowering:
     def __init__(self, design: Design) -> None:
         self._design, self._graph = design, Graph()
         self._bits: dict[int, Word] = {}
-        self._contents = [self._leaves(memory.width * memory.depth) for memory in design.memories]
+        self._memories = [lowered_memory(memory, self._graph, self.bits) for memory in design.memories]
         self._cofactors: dict[int, Copier] = {}
 
     def _leaves(self, count: int) -> Word:
@@ -81,18 +81,10 @@ class _Lowering:
             case Op.PARITY:
                 return [reduce(graph.xor, a)]
             case Op.PICK:
-                return self._pick(a, b, width)
+                return words.pick(graph, [a[low : low + width] for low in range(0, len(a), width)], b)
             case Op.READ:
-                return self._pick(self._contents[value], a, width)
+                return self._memories[value].read(a)
         raise ValueError(f"{node} is no part of a design")
-
-    def _pick(self, table: Word, position: Word, width: int) -> Word:
-        rows = [table[low : low + width] for low in range(0, len(table), width)]
-        for bit in position:
-            pairs = zip(rows[1::2], rows[::2], strict=False)
-            chosen = [[self._graph.mux(bit, p, q) for p, q in zip(*pair, strict=True)] for pair in pairs]
-            rows = chosen + rows[2 * len(chosen) :]
-        return rows[0]
 
     def _initial(self, word: int) -> list[int | None]:
         return [bit if bit <= TRUE else None for bit in self.bits(word)]
@@ -127,55 +119,6 @@ class _Lowering:
             for bit, (q, initial, d, value) in enumerate(zip(*columns, strict=True), storage.low)
         ]
 
-    def _expanded(self, memory: Memory, contents: Word) -> list[Register]:
-        """A memory as flip-flops."""
-        clocks = {self.bit(write.clock) for write in memory.writes} or {FALSE}
-        if len(clocks) > 1:
-            reason = f"{memory.name} is written on two clocks"
-            raise Refusal("unsupported", reason, memory.place.line, memory.place.file)
-        (clock,), registers = clocks, []
-        for address in range(memory.depth):
-            start = address * memory.width
-            old = contents[start : start + memory.width]
-            initial = self._initial(memory.initial.get(address, memory.fill))
-            columns = zip(old, initial, self._written(memory, address, old), strict=True)
-            registers += [
-                Register(
-                    q=q,
-                    initial=first,
-                    clock=clock,
-                    d=d,
-                    memory=True,
-                    name=memory.name,
-                    bit=bit,
-                    line=memory.place.line,
-                    file=memory.place.file,
-                    trusted=memory.trusted,
-                )
-                for bit, (q, first, d) in enumerate(columns, start)
-            ]
-        return registers
-
-    def _written(self, memory: Memory, address: int, old: Word) -> Word:
-        """What one word holds after an edge."""
-        graph, new, taken = self._graph, list(old), [FALSE] * len(old)
-        for block in dict.fromkeys(write.block for write in memory.writes):
-            before, hits = list(new), [FALSE] * len(old)
-            for write in (write for write in memory.writes if write.block == block):
-                at = self.bits(write.address)
-                if address >> len(at):
-                    continue
-                here = words.equal(graph, at, words.constant(address, len(at)))
-                hit = graph.and_(self.bit(write.enable), here)
-                for bit, data in enumerate(self.bits(write.data), write.low):
-                    if taken[bit] != FALSE:
-                        data = graph.mux(
-                            graph.and_(taken[bit], graph.xor(data, before[bit])), graph.leaf(), data
-                        )
-                    new[bit], hits[bit] = graph.mux(hit, data, new[bit]), graph.or_(hits[bit], hit)
-            taken = list(map(graph.or_, taken, hits))
-        return new
-
     def _each(self, group: dict[str, int]) -> dict[str, Word]:
         return {name: self.bits(word) for name, word in group.items()}
 
@@ -195,8 +138,12 @@ class _Lowering:
             for box in design.boxes
         ]
         registers = [register for storage in design.registers for register in self._flip_flops(storage)]
-        for memory, contents in zip(design.memories, self._contents, strict=True):
-            registers += self._expanded(memory, contents)
+        rams = []
+        for memory in self._memories:
+            if isinstance(memory, FlipFlops):
+                registers += memory.registers()
+            else:
+                rams += memory.rams()
         netlist = Netlist(
             graph=self._graph,
             ports=design.ports,
@@ -205,6 +152,7 @@ class _Lowering:
             outputs=outputs,
             floating=floating,
             registers=registers,
+            rams=rams,
             boxes=boxes,
             four_state=self.bit(design.four_state),
             declarations=design.declarations,
@@ -224,13 +172,15 @@ def _prune(netlist: Netlist) -> None:
     given = [netlist.inputs, netlist.driven, *(box.outputs for box in netlist.boxes)]
     shown = [netlist.outputs, netlist.floating, *(box.inputs for box in netlist.boxes)]
     registers = {register.q >> 1: register for register in netlist.registers}
+    stores = registers | {ram.handle >> 1: ram for ram in netlist.rams}
     frontier = [bit for group in shown for word in group.values() for bit in word]
     reached: set[int] = set()
     while frontier:
         nodes = old.cone(frontier, reached)
         reached.update(nodes)
-        frontier = [operand for node in nodes if node in registers for operand in registers[node].operands]
+        frontier = [operand for node in nodes if node in stores for operand in stores[node].operands]
     netlist.registers = [register for node, register in registers.items() if node in reached]
+    rams = [ram for ram in netlist.rams if ram.handle >> 1 in reached]
 
     named = [bit for group in given for word in group.values() for bit in word]
     leaves = {leaf: graph.leaf() for leaf in [*named, *(register.q for register in netlist.registers)]}
@@ -239,6 +189,7 @@ def _prune(netlist: Netlist) -> None:
     for register in netlist.registers:
         register.q = copy(register.q)
         register.clock, register.d, register.load, register.value = map(copy, register.operands)
+    netlist.rams = [ram.copied(copy) for ram in rams]
     for group in (*given, *shown):
         group.update({name: copy.many(word) for name, word in group.items()})
     netlist.four_state = copy(netlist.four_state) if netlist.four_state >> 1 in reached else FALSE

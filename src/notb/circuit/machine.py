@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from notb.circuit.copier import Copier
 from notb.circuit.environment import Pin
-from notb.circuit.graph import FALSE, Graph
+from notb.circuit.graph import FALSE, TRUE, Graph
+from notb.circuit.memory import Memory
 
 Goal = tuple[int, int]
 """Two literals that a search wants to see high in the same step, after the opening reset."""
@@ -25,6 +26,15 @@ class Circuit(Struct):
     graph: Graph
     inputs: list[tuple[Pin, int]]
     states: list[State]
+    memories: list[Memory] = []
+    words: list[list[int]] = []
+    """The state bits that make up each register, low bit first. Only a prover's guesses rest on them."""
+    live: int = TRUE
+    """In a circuit that includes its environment: the opening reset is over. It too only guides guesses."""
+
+    @property
+    def sequential(self) -> bool:
+        return bool(self.states) or any(memory.writes or memory.clear for memory in self.memories)
 
 
 class Output(Struct, array_like=True):
@@ -52,11 +62,11 @@ class Watch(Struct, array_like=True):
     """What the search for lasting X looks at: a register bit that powers up unknown, or a whole memory."""
 
     register: int
-    """Its index in the design."""
+    """Its index in `Netlist.stores`."""
     known: int
     """As `Output.lasting`, in a run that keeps to the assumptions."""
     rails: list[int]
-    """The state bits that say that it is unknown."""
+    """The state bits that say that it is unknown, or the inverse of the handle of a memory of known bits."""
 
 
 class Machine(Struct, kw_only=True):
@@ -78,6 +88,9 @@ class Assembly:
         self.graph = Graph()
         self.inputs: dict[Pin, int] = {}
         self.states: dict[int, State] = {}
+        self.memories: dict[int, Memory] = {}
+        self.words: list[list[int]] = []
+        self.live = TRUE
 
     def pin(self, pin: Pin) -> int:
         if pin not in self.inputs:
@@ -93,28 +106,56 @@ class Assembly:
         self.states[q] = State(q, following, self.states[q].initial)
 
     def include(self, circuit: Circuit, pin: Callable[[Pin], int], fixed: Mapping[int, int] = {}) -> Copier:
-        """Adds a copy of a circuit, with some state bits replaced, and returns the way to its literals."""
+        """Adds a copy of a circuit, and returns the way to its literals.
+
+        `fixed` replaces some of its state bits, or the handles of some of its memories, with constants.
+        """
         leaves = {literal: pin(name) for name, literal in circuit.inputs} | dict(fixed)
         states = [state for state in circuit.states if state.q not in fixed]
+        memories = [memory for memory in circuit.memories if memory.handle not in fixed]
         leaves |= {state.q: self.state(state.initial) for state in states}
+        leaves |= {memory.handle: self.graph.leaf() for memory in memories}
         copy = Copier(circuit.graph, self.graph, leaves.__getitem__)
         for state, following in zip(states, copy.many(state.next for state in states), strict=True):
             self.update(leaves[state.q], following)
+        for memory in memories:
+            self.memories[leaves[memory.handle]] = memory.copied(leaves[memory.handle], copy.many)
+        self.words += [[leaves[q] for q in word if q not in fixed] for word in circuit.words]
+        if circuit.live != TRUE:
+            self.live = copy(circuit.live)
         return copy
+
+    def whole(self) -> Circuit:
+        """All that was built, with its literals as they are."""
+        inputs, states = list(self.inputs.items()), list(self.states.values())
+        return Circuit(self.graph, inputs, states, list(self.memories.values()), self.words, self.live)
+
+    def _influence(self, roots: list[int]) -> set[int]:
+        """The nodes that the roots depend on, at any time."""
+        reached: set[int] = set()
+        while roots:
+            nodes = self.graph.cone(roots, reached)
+            reached.update(nodes)
+            roots = [self.states[2 * node].next for node in nodes if 2 * node in self.states]
+            for node in nodes if self.memories else ():
+                roots += self.memories[2 * node].operands if 2 * node in self.memories else ()
+        return reached
 
     def finish(self, roots: Iterable[int]) -> tuple[Circuit, Copier]:
         """Only what the roots depend on, at any time, and the way to its literals."""
-        reached: set[int] = set()
-        frontier = roots = list(roots)
-        while frontier:
-            nodes = self.graph.cone(frontier, reached)
-            reached.update(nodes)
-            frontier = [self.states[2 * node].next for node in nodes if 2 * node in self.states]
-        graph = Graph()
+        roots = list(roots)
+        reached, graph = self._influence(roots), Graph()
         inputs = [(pin, lit) for pin, lit in sorted(self.inputs.items()) if lit >> 1 in reached]
         states = [state for state in self.states.values() if state.q >> 1 in reached]
         leaves = {old: graph.leaf() for old in [lit for _, lit in inputs] + [state.q for state in states]}
+        memories = [memory for memory in self.memories.values() if memory.handle >> 1 in reached]
+        leaves |= {memory.handle: graph.leaf() for memory in memories}
         copy = Copier(self.graph, graph, leaves.__getitem__)
         following = copy.many([*(state.next for state in states), *roots])
         kept = [State(leaves[s.q], new, s.initial) for s, new in zip(states, following, strict=False)]
-        return Circuit(graph, [(pin, leaves[lit]) for pin, lit in inputs], kept), copy
+        circuit = Circuit(graph, [(pin, leaves[lit]) for pin, lit in inputs], kept)
+        circuit.memories = [memory.copied(leaves[memory.handle], copy.many) for memory in memories]
+        circuit.words = [bits for word in self.words if (bits := [leaves[q] for q in word if q in leaves])]
+        if self.graph.support([self.live]) <= leaves.keys():
+            circuit.live = copy(self.live)
+        return circuit, copy

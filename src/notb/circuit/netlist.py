@@ -1,9 +1,11 @@
 """One elaborated candidate in bits, before anything is assumed about its clocks and resets."""
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from notb.circuit.copier import Copier
 from notb.circuit.design import Design
 from notb.circuit.graph import FALSE, Graph
 from notb.results import Port
@@ -40,6 +42,65 @@ class Register(Struct, kw_only=True, array_like=True):
         return self.name if self.bit is None else f"bit {self.bit} of {self.name}"
 
 
+class RamWrite(NamedTuple):
+    """When `clock` rises, each bit of `data` whose enable is high is stored."""
+
+    block: int
+    clock: int
+    address: list[int]
+    enable: list[int]
+    data: list[int]
+
+
+class Ram(Struct, kw_only=True):
+    """A memory that is kept whole. The graph reads it by its handle, which is a leaf.
+
+    Of two writes from one block, the later wins. Where two blocks write other data at once, the bit is X.
+    """
+
+    handle: int
+    address_bits: int
+    width: int
+    fill: tuple[int, int]
+    """The initial value of a word that is not in `contents`, and a mask of the bits that have one."""
+    contents: list[tuple[int, int, int]]
+    """An address, then the same two."""
+    writes: list[RamWrite]
+    name: str = ""
+    line: int | None = None
+    file: str | None = None
+    trusted: bool = False
+
+    @property
+    def clocks(self) -> list[int]:
+        return [write.clock for write in self.writes]
+
+    @property
+    def data(self) -> list[int]:
+        """All that its write ports sample."""
+        return [bit for write in self.writes for bit in (*write.address, *write.enable, *write.data)]
+
+    @property
+    def operands(self) -> list[int]:
+        return self.clocks + self.data
+
+    @property
+    def initialised(self) -> bool:
+        return all(word[-1] == (1 << self.width) - 1 for word in [self.fill, *self.contents])
+
+    def starting_from(self, bit: int) -> "Ram":
+        """With that initial value wherever it has none."""
+        ones = (1 << self.width) - 1
+        contents = [(address, value | (ones * bit & ~known), ones) for address, value, known in self.contents]
+        return structs.replace(
+            self, fill=(self.fill[0] | (ones * bit & ~self.fill[1]), ones), contents=contents
+        )
+
+    def copied(self, copy: Copier) -> "Ram":
+        writes = [RamWrite(w.block, copy(w.clock), *map(copy.many, w[2:])) for w in self.writes]
+        return structs.replace(self, handle=copy(self.handle), writes=writes)
+
+
 class BlackBox(Struct, kw_only=True):
     """An instance whose behaviour is not known. Its outputs are leaves."""
 
@@ -69,6 +130,7 @@ class Netlist(Struct, kw_only=True):
     floating: dict[str, list[int]]
     """Whether each output bit is Z. Its value is then X."""
     registers: list[Register]
+    rams: list[Ram] = []
     boxes: list[BlackBox] = []
     box_ports: dict[str, str] = {}
     """Once boxes are paired: the ports that stand for theirs, each with its path in this design."""
@@ -104,10 +166,20 @@ class Netlist(Struct, kw_only=True):
     def own_ports(self) -> list[Port]:
         return [port for port in self.ports if port.name not in self.box_ports]
 
+    @property
+    def stores(self) -> list[Register | Ram]:
+        return [*self.registers, *self.rams]
+
+    @property
+    def clock_nets(self) -> set[int]:
+        """The literals whose rise clocks something. FALSE is among them if there is a latch."""
+        return {register.clock for register in self.registers} | {c for ram in self.rams for c in ram.clocks}
+
     def shape(self) -> object:
         """All that decides its behaviour, without the names of its registers."""
         registers = [
             (r.q, r.initial, r.operands, r.loads_signal, r.memory and r.name) for r in self.registers
         ]
+        rams = [(r.handle, r.address_bits, r.width, r.fill, r.contents, r.writes, r.name) for r in self.rams]
         interface = self.ports, self.inputs, self.driven, self.outputs, self.floating
-        return self.graph.pack(), interface, registers, self.four_state, sorted(self.box_kinds.items())
+        return self.graph.pack(), interface, registers, rams, self.four_state, sorted(self.box_kinds.items())

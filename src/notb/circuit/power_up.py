@@ -63,14 +63,15 @@ def other_power_ups(design: Netlist, run: Stimulus) -> PowerUps:
     values = deque(simulate(circuit, run.frames, run.lanes), maxlen=1).pop()
     left = [{q: values[literal] >> lane & 1 for q, literal in literals.items()} for lane in range(run.lanes)]
     return PowerUps(
-        ones=_starting_from(design, dict.fromkeys(literals, 1) | reset),
+        ones=_starting_from(design, dict.fromkeys(literals, 1) | reset, fill=1),
         quiet=[_starting_from(design, state | reset) for state in [{}, *left]],
     )
 
 
-def _starting_from(design: Netlist, state: Mapping[int, int]) -> Netlist:
+def _starting_from(design: Netlist, state: Mapping[int, int], fill: int = 0) -> Netlist:
+    """A memory that is kept whole starts with `fill` in every bit."""
     registers = [
         structs.replace(register, initial=state.get(register.q, 0)) if register.initial is None else register
         for register in design.registers
     ]
-    return structs.replace(design, registers=registers)
+    return structs.replace(design, registers=registers, rams=[ram.starting_from(fill) for ram in design.rams])

@@ -37,8 +37,10 @@ class Harness:
         self.pins = drive(self.out, environment, pace)
 
     def include(self, machine: Machine, known: Iterable[int] = ()) -> Copier:
-        """Adds a machine, with the `known` state bits held low, and returns the way to its literals."""
-        return self.out.include(machine.circuit, self.pins.__getitem__, dict.fromkeys(known, FALSE))
+        """Adds a machine, with the `known` rails held low, and returns the way to its literals."""
+        return self.out.include(
+            machine.circuit, self.pins.__getitem__, {rail & ~1: rail & 1 for rail in known}
+        )
 
     def ask(self, targets: Iterable[int]) -> Question:
         return Question.about(self.out, targets, self.environment, self.pace)

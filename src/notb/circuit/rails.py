@@ -4,12 +4,15 @@ The value rail is the plain two-valued circuit, and means nothing while the unkn
 rail folds away outside the fan-out of X sources.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
-from notb.circuit.graph import FALSE, LEAF, TRUE, Graph
+from notb.circuit import words
+from notb.circuit.graph import FALSE, LEAF, OPERATION, TRUE, Graph, Operation
 
 Tri = tuple[int, int]
 X: Tri = (FALSE, TRUE)
+ZERO: Tri = (FALSE, FALSE)
+ONE: Tri = (TRUE, FALSE)
 
 
 def mux(graph: Graph, s: Tri, a: Tri, b: Tri) -> Tri:
@@ -25,7 +28,15 @@ def mux(graph: Graph, s: Tri, a: Tri, b: Tri) -> Tri:
 class Rails:
     """Copies a three-valued graph into a two-valued one, on demand."""
 
-    def __init__(self, source: Graph, target: Graph, leaf: Callable[[int], Tri]) -> None:
+    def __init__(
+        self,
+        source: Graph,
+        target: Graph,
+        leaf: Callable[[int], Tri],
+        memories: Mapping[int, Callable[["Rails", list[Tri]], list[Tri]]] = {},
+    ) -> None:
+        """`memories` reads each one, by its handle, at an address."""
+        self._memories = memories
         self._source, self._target, self._leaf = source, target, leaf
         self._copies: dict[int, Tri] = {0: (FALSE, FALSE)}
 
@@ -45,13 +56,36 @@ class Rails:
                 copies[node] = mux(self._target, self(s), self(a), self(b))
             elif s == LEAF:
                 copies[node] = self._leaf(2 * node)
+            elif s == OPERATION:
+                copies.update(enumerate(self._operate(source.operations[a]), node - b))
             else:
                 self._sum(node - b, [[self(term) for term in column] for column in source.sums[a]])
 
     def _sum(self, first: int, columns: list[list[Tri]]) -> None:
         """An unknown term spoils its own bit and all above, however the sum was written."""
         bits = self._target.add([[value for value, _ in column] for column in columns])
-        unknown = FALSE
-        for offset, column in enumerate(columns):
-            unknown = self._target.any([unknown, *sorted({x for _, x in column})])
-            self._copies[first + offset] = (bits[offset], unknown)
+        unknown = self._spoiled([[x for _, x in column] for column in columns])
+        self._copies.update(enumerate(zip(bits, unknown, strict=True), first))
+
+    def _spoiled(self, columns: list[list[int]]) -> list[int]:
+        """The unknown rails of a sum, from those of its terms."""
+        unknown = [FALSE]
+        for column in columns:
+            unknown.append(self._target.any([unknown[-1], *sorted(set(column))]))
+        return unknown[1:]
+
+    def _operate(self, operation: Operation) -> list[Tri]:
+        """A product is as unknown as the sum of its partial products. One X spoils all of a division."""
+        graph = self._target
+        a, b = ([self(bit) for bit in word] for word in operation.operands)
+        if operation.kind == "read":
+            return self._memories[operation.memory](self, b)
+        operands = tuple(tuple(value for value, _ in word) for word in (a, b))
+        bits = words.operate(graph, operation._replace(operands=operands))
+        unknown = [graph.any(sorted({x for _, x in a + b}))] * len(bits)
+        if operation.kind == "multiply" and any(unknown):
+            terms = words.partial_products(
+                lambda i, j: mux(graph, a[i], b[j], ZERO)[1], range(len(a)), range(len(b)), len(bits)
+            )
+            unknown = self._spoiled(terms)
+        return list(zip(bits, unknown, strict=True))

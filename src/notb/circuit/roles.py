@@ -58,7 +58,7 @@ def roles_of(design: Netlist) -> Roles:
     data = {leaf for leaf, pin in pins.items() if pin not in clocks and pin.port not in levels}
     loaders = [name for name, level in levels.items() if _loads_data(design, name, level, data)]
     resets = {name: level for name, level in levels.items() if name not in loaders}
-    return Roles(clocks, resets, loaders, bool(design.registers))
+    return Roles(clocks, resets, loaders, bool(design.stores))
 
 
 def _input_pins(design: Netlist) -> dict[int, Pin]:
@@ -72,7 +72,7 @@ def _input_pins(design: Netlist) -> dict[int, Pin]:
 
 def _clocks(design: Netlist, pins: dict[int, Pin]) -> list[Pin]:
     """The inputs that clock a register directly, and the clocks that go into a clock gate."""
-    clock_nets = {register.clock & ~1 for register in design.registers}
+    clock_nets = {net & ~1 for net in design.clock_nets}
     into_gates = design.graph.support(clock_nets) & pins.keys()
     gated = {leaf for leaf in into_gates if _is_gated_clock(pins[leaf].port)}
     return sorted(pins[leaf] for leaf in gated | (clock_nets & pins.keys()))
@@ -95,6 +95,11 @@ def _loads_data(design: Netlist, name: str, level: int, data: set[int]) -> bool:
         taken = _next_value(register, asserted)
         if taken > TRUE and taken != register.q and taken != (usual := _next_value(register, released)):
             changed[register.name].append((taken, usual))
+    for ram in design.rams:
+        written = [bit for write in ram.writes for bit in map(graph.and_, write.enable, write.data)]
+        pairs = zip(asserted.many(written), released.many(written), strict=True)
+        if bits := [(taken, usual) for taken, usual in pairs if taken > TRUE and taken != usual]:
+            changed[ram.name] += bits
     stored = {register.q for register in design.registers}
     for bits in changed.values():
         reads, usually_reads = (graph.support(literals) for literals in zip(*bits, strict=True))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from notb.circuit.environment import Environment
-from notb.circuit.graph import LEAF, SUM, Graph
+from notb.circuit.graph import LEAF, OPERATION, SUM, Graph
 from notb.circuit.netlist import Netlist
 from notb.circuit.roles import Forced, forced, reset_levels
 
@@ -18,19 +18,25 @@ class Settled(NamedTuple):
 
 
 def settled_registers(design: Netlist, environment: Environment) -> dict[int, Settled]:
-    """By `q`. In a two-valued machine, these are simply the registers that the opening reset forces."""
+    """By `q`, or a memory's handle. In a two-valued machine, they are simply what the reset forces."""
     reset = _reset_in_time(design, environment)
     if environment.two_valued:
         starts = {register.q: register.initial or 0 for register in design.registers}
         return {q: Settled(value, waits and value != starts[q]) for q, (value, waits) in reset.items()}
     settled = {q: Settled(value, waits) for q, (value, waits) in reset.items()}
     settled |= {r.q: Settled(r.initial, False) for r in design.registers if r.initial is not None}
+    clean_rams = [ram for ram in design.rams if ram.initialised and len({w.block for w in ram.writes}) < 2]
+    settled |= {ram.handle: Settled(0, False) for ram in clean_rams}
 
     readers = _readers(design.graph)
+    for ram in design.rams:
+        for operand in ram.operands:
+            readers[operand >> 1].append(ram.handle >> 1)
     for register in design.registers:
         for operand in register.operands:
             readers[operand >> 1].append(register.q >> 1)
     unforced = {register.q for register in design.registers} - reset.keys()
+    unforced |= {ram.handle for ram in design.rams}
     see_late_x = unforced & _spread({q for q, state in settled.items() if state.late}, readers)
     tainted = _spread((_unknown_leaves(design) - settled.keys()) | see_late_x, readers)
     return {q: state for q, state in settled.items() if q not in tainted}
@@ -67,6 +73,11 @@ def _readers(graph: Graph) -> dict[int, list[int]]:
                 readers[operand >> 1].append(node)
         elif s == SUM:
             for operand in (*graph.sums[a][b], 2 * (node - 1) if b else 0):
+                readers[operand >> 1].append(node)
+        elif s == OPERATION:
+            for operand in (
+                [2 * (node - 1)] if b else [t for word in graph.operations[a].operands for t in word]
+            ):
                 readers[operand >> 1].append(node)
     return readers
 

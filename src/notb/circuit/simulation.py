@@ -1,35 +1,52 @@
 """Bit-parallel simulation: each bit of a Python integer is one run, called a lane."""
 
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache, partial
 from itertools import islice
 
 from notb.circuit import words
-from notb.circuit.compiling import compiled_step
+from notb.circuit.compiling import Function, compiled_step
 from notb.circuit.environment import Pin
-from notb.circuit.graph import SUM, Columns, Graph
+from notb.circuit.graph import OPERATION, SUM, Graph, Kind, Operation
 from notb.circuit.machine import Circuit
+from notb.circuit.memory import Contents, Memory
 
 Frame = Mapping[Pin, int]
 """The lanes in which each pin is high during one step. A pin that is absent is low."""
+_Gate = tuple[int, int, int, int]
 _LONG_RUN = 300
 """Steps after which it pays to compile."""
 _MOST_COMPILED = 50_000
+_ADD = partial(words.compress, and_=operator.and_, or_=operator.or_, xor=operator.xor)
 
 
 class Evaluator:
-    def __init__(self, graph: Graph, lanes: int) -> None:
+    """Evaluates a graph in stages: some gates, then one sum or operation."""
+
+    def __init__(self, graph: Graph, lanes: int, memories: Iterable[Memory] = ()) -> None:
         self.mask = (1 << lanes) - 1
         self.values = [0, self.mask] * len(graph)
-        self._stages: list[tuple[list[tuple[int, int, int, int]], int, Columns]] = []
-        gates: list[tuple[int, int, int, int]] = []
+        self.contents = {memory.handle: Contents(memory, lanes) for memory in memories}
+        self.functions = [self._function(operation, lanes) for operation in graph.operations]
+        self._stages: list[tuple[list[_Gate], int, Function, tuple[tuple[int, ...], ...]]] = []
+        gates: list[_Gate] = []
         for node, (s, a, b) in enumerate(zip(graph.select, graph.high, graph.low, strict=True)):
             if s >= 0:
                 gates.append((2 * node, s, a, b))
             elif s == SUM and b == 0:
-                self._stages.append((gates, 2 * node, graph.sums[a]))
+                self._stages.append((gates, 2 * node, _ADD, graph.sums[a]))
                 gates = []
-        self._stages.append((gates, 0, ()))
+            elif s == OPERATION and b == 0:
+                self._stages.append((gates, 2 * node, self.functions[a], graph.operations[a].operands))
+                gates = []
+        self._stages.append((gates, 0, _ADD, ()))
+
+    def _function(self, operation: Operation, lanes: int) -> Function:
+        if operation.kind == "read":
+            contents = self.contents[operation.memory]
+            return lambda operands: contents.read(operands[1])
+        return _arithmetic(operation, lanes)
 
     def run(self, leaves: Iterable[tuple[int, int]]) -> list[int]:
         """The value of every literal. The next run overwrites the list."""
@@ -37,29 +54,53 @@ class Evaluator:
         for leaf, value in leaves:
             values[leaf] = value
             values[leaf + 1] = value ^ mask
-        for gates, first, columns in self._stages:
+        for gates, first, function, operands in self._stages:
             for out, s, a, b in gates:
                 value = values[s] & values[a] | values[s ^ 1] & values[b] if b else values[s] & values[a]
                 values[out] = value
                 values[out + 1] = value ^ mask
-            terms = [[values[term] for term in column] for column in columns]
-            for bit, value in enumerate(words.compress(terms, operator.and_, operator.or_, operator.xor)):
+            for bit, value in enumerate(function([[values[bit] for bit in word] for word in operands])):
                 values[first + 2 * bit] = value
                 values[first + 2 * bit + 1] = value ^ mask
         return values
 
 
+@lru_cache(maxsize=64)
+def _definition(kind: Kind, widths: tuple[int, ...], width: int) -> tuple[Graph, list[int], list[int]]:
+    """The gates of a product or a division, with the bits of its operands and of its result."""
+    graph = Graph()
+    operands = tuple(tuple(graph.leaf() for _ in range(count)) for count in widths)
+    result = words.in_gates(graph, Operation(kind, operands, width))
+    return graph, [leaf for word in operands for leaf in word], result
+
+
+def _arithmetic(operation: Operation, lanes: int) -> Function:
+    graph, leaves, result = _definition(operation.kind, tuple(map(len, operation.operands)), operation.width)
+    evaluator = Evaluator(graph, lanes)
+
+    def evaluate(given: list[list[int]]) -> list[int]:
+        values = evaluator.run(zip(leaves, (value for word in given for value in word), strict=True))
+        return [values[bit] for bit in result]
+
+    return evaluate
+
+
 def simulate(circuit: Circuit, frames: Iterable[Frame], lanes: int) -> Iterator[list[int]]:
     """The value of every literal in each step from power-up. The next step may overwrite the list."""
-    evaluator, frames = Evaluator(circuit.graph, lanes), iter(frames)
+    evaluator, frames = Evaluator(circuit.graph, lanes, circuit.memories), iter(frames)
+    updates: list[Callable[[list[int]], None]] = [each.update for each in evaluator.contents.values()]
     leaves = [(state.q, evaluator.mask * state.initial) for state in circuit.states]
     for frame in islice(frames, _LONG_RUN if circuit.graph.size < _MOST_COMPILED else None):
         leaves += [(literal, frame.get(pin, 0)) for pin, literal in circuit.inputs]
         values = evaluator.run(leaves)
         leaves = [(q, values[following]) for q, following, _ in circuit.states]
+        for update in updates:
+            update(values)
         yield values
     step = None
     for frame in frames:
-        step = step or compiled_step(circuit, evaluator.mask)
+        step = step or compiled_step(circuit, evaluator.mask, evaluator.functions)
         values = step(values, frame)
+        for update in updates:
+            update(values)
         yield values

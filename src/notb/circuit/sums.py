@@ -6,7 +6,7 @@
 from collections.abc import Callable, Iterable
 
 from notb.circuit.copier import Copier
-from notb.circuit.graph import FALSE, SUM, Graph, largest
+from notb.circuit.graph import FALSE, OPERATION, SUM, Graph, largest
 
 
 def has_nested_sums(graph: Graph) -> bool:
@@ -18,26 +18,32 @@ class Flattener(Copier):
 
     def __init__(self, source: Graph, target: Graph, leaf: Callable[[int], int], roots: list[int]) -> None:
         super().__init__(source, target, leaf)
-        self._widths = _widths_read(source, roots)
+        self._widths = widths_read(source, roots)
 
     def _add(self, index: int, columns: list[list[int]]) -> list[int]:
-        kept, constant = columns[: self._widths.get(index, 0)], 0
+        kept, constant = columns[: self._widths.get((SUM, index), 0)], 0
         for at, column in enumerate(kept):
             for term in sorted(column):
                 constant += _open(self.target, kept, at, term)
         return self.target.add(kept, constant) + [FALSE] * (len(columns) - len(kept))
 
 
-def _widths_read(graph: Graph, roots: Iterable[int]) -> dict[int, int]:
-    widths: dict[int, int] = {}
+def widths_read(graph: Graph, roots: Iterable[int]) -> dict[tuple[int, int], int]:
+    """How many low bits the roots need of each sum and operation, by SUM or OPERATION and its index."""
+    widths: dict[tuple[int, int], int] = {}
     read = {root >> 1 for root in roots}
     for node in range(len(graph) - 1, 0, -1):
         s, a, b = graph.select[node], graph.high[node], graph.low[node]
         if node in read and s >= 0:
             read.update((s >> 1, a >> 1, b >> 1))
-        elif node in read and s == SUM and a not in widths:
-            widths[a] = b + 1
+        elif node in read and s == SUM and (s, a) not in widths:
+            widths[s, a] = b + 1
             read.update(term >> 1 for column in graph.sums[a][: b + 1] for term in column)
+        elif node in read and s == OPERATION and (s, a) not in widths:
+            widths[s, a] = b + 1
+            kind, operands, _ = graph.operations[a]
+            needed = b + 1 if kind == "multiply" else None
+            read.update(bit >> 1 for word in operands for bit in word[:needed])
     return widths
 
 

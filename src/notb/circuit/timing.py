@@ -7,6 +7,7 @@ Logic is copied in up to two views. `any_time` is exact from power-up. `after_re
 reset is over, and is smaller, since the registers that the reset settles have no power-up value in it.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property, partial
 
@@ -16,12 +17,11 @@ from notb.circuit import rails
 from notb.circuit.environment import ASSUMED, LIVE, Environment, Pin, compared
 from notb.circuit.graph import FALSE, TRUE
 from notb.circuit.machine import Assembly, Circuit, Machine, Output, Watch
-from notb.circuit.netlist import Netlist, Register
-from notb.circuit.rails import Rails, Tri, X
+from notb.circuit.netlist import Netlist, Ram, Register
+from notb.circuit.rails import ONE, ZERO, Rails, Tri, X
+from notb.circuit.ram_timing import TimedRam
 from notb.circuit.settling import settled_registers
 
-_ZERO: Tri = (FALSE, FALSE)
-_ONE: Tri = (TRUE, FALSE)
 _RUN_IN = 4
 """Clock edges. An accumulator that is known at first, and then X for ever, must not pass as defined."""
 
@@ -58,16 +58,33 @@ class _Builder:
         self.loading = {r.load: (self.out.state(FALSE), self.out.state(FALSE)) for r in sampling}
         late = sorted({self.registers[q].clock for q, state in self.settled.items() if state.late})
         self.unclocked = {clock: self.out.state(TRUE) for clock in late}
-        self.after_reset: Rails = Rails(design.graph, self.graph, partial(self._leaf, False))
+        self.rams = {ram.handle: self._timed(ram) for ram in design.rams}
+        reads = {handle: ram.read for handle, ram in self.rams.items()}
+        self.after_reset: Rails = Rails(design.graph, self.graph, partial(self._leaf, False), reads)
         self.any_time: Rails = self.after_reset
         if late:
-            self.any_time = Rails(design.graph, self.graph, partial(self._leaf, True))
+            self.any_time = Rails(design.graph, self.graph, partial(self._leaf, True), reads)
 
     def _storage(self, register: Register) -> Tri:
         if register.q in self.settled:
             return self.out.state(self.settled[register.q].initial), FALSE
         value = self.out.state(register.initial or FALSE)
         return value, FALSE if self.environment.two_valued else self.out.state(int(register.initial is None))
+
+    def _timed(self, ram: Ram) -> TimedRam:
+        two_valued = self.environment.two_valued
+        timed = TimedRam(
+            ram, self.out, not (two_valued or ram.handle in self.settled), ZERO if two_valued else X
+        )
+        if any(clock & ~1 not in self.clocks for clock in ram.clocks):
+            timed.watch_clocks(self._rose)
+            for clock in ram.clocks:
+                if clock not in self.before:
+                    self.before[clock] = self.out.state(TRUE), self.out.state(FALSE)
+        return timed
+
+    def _rose(self, view: Rails, clock: int) -> Tri:
+        return rails.mux(self.graph, self.before[clock], ZERO, view(clock))
 
     def _store(self, storage: Tri, following: Tri) -> None:
         for q, literal in zip(storage, following, strict=True):
@@ -79,9 +96,9 @@ class _Builder:
             return self.out.pin(self.pins[leaf]), FALSE
         two_valued = self.environment.two_valued
         if leaf == self.design.four_state:
-            return _ZERO if two_valued else _ONE
+            return ZERO if two_valued else ONE
         if leaf not in self.registers:
-            return _ZERO if two_valued else X
+            return ZERO if two_valued else X
         view, register = self.any_time if early else self.after_reset, self.registers[leaf]
         q = self.held[leaf]
         if early and leaf in self.settled and self.settled[leaf].late:
@@ -91,12 +108,11 @@ class _Builder:
             else:
                 q = q[0], unclocked
         if leaf in self.sampled:
-            rose = rails.mux(self.graph, self.before[register.clock], _ZERO, view(register.clock))
-            q = rails.mux(self.graph, rose, self.sampled[leaf], q)
+            q = rails.mux(self.graph, self._rose(view, register.clock), self.sampled[leaf], q)
         if register.load != FALSE:
             load = view(register.load)
             if register.loads_signal and register.load in self.loading:
-                load = rails.mux(self.graph, self.loading[register.load], _ZERO, load)
+                load = rails.mux(self.graph, self.loading[register.load], ZERO, load)
             q = rails.mux(self.graph, load, view(register.value), q)
         return (q[0], FALSE) if not early and leaf in self.settled else q
 
@@ -137,7 +153,7 @@ class _Builder:
         graph, resets = self.graph, self.environment.resets
         released = graph.all([self.out.pin(Pin("in", name)) ^ level for name, level in resets.items()])
         done = released
-        for clock in sorted({r.clock for r in self.design.registers if r.clock & ~1 in self.clocks}):
+        for clock in sorted(net for net in self.design.clock_nets if net & ~1 in self.clocks):
             earlier = TRUE
             for _ in range(_RUN_IN):
                 q = self.out.state(FALSE)
@@ -154,7 +170,7 @@ class _Builder:
         live, conditions = self.out.pin(LIVE), self.environment.conditions
         if conditions is None:
             return lambda _: live
-        leaves = {conditions.four_state: _ONE}
+        leaves = {conditions.four_state: ONE}
         for name, word in conditions.inputs.items():
             leaves |= zip(word, self._as_conditions_see(name), strict=True)
         view = Rails(conditions.graph, self.graph, lambda leaf: leaves.get(leaf, X))
@@ -192,6 +208,11 @@ class _Builder:
             watch.rails += [
                 store[register.q][1] for store in (self.held, self.sampled) if register.q in store
             ]
+        for index, ram in enumerate(self.design.rams, len(self.design.registers)):
+            if ram.writes and (timed := self.rams[ram.handle]).known != TRUE:
+                watch = watches.setdefault(ram.name, Watch(index, FALSE, []))
+                watch.known = self.graph.or_(watch.known, timed.some_known)
+                watch.rails.append(timed.known ^ 1)
         for watch in watches.values():
             watch.known = self.graph.all([watch.known, self._run_in, self.legal])
         return list(watches.values())
@@ -203,9 +224,10 @@ class _Builder:
             return False
         resets = {design.inputs[name][0] ^ level ^ 1 for name, level in self.environment.resets.items()}
         either = {FALSE, *resets, design.graph.any(sorted(resets))}
-        if any(r.clock != clocks[0] or r.load not in either for r in design.registers):
+        if design.clock_nets - {clocks[0]} or any(r.load not in either for r in design.registers):
             return False
         data = [lit for group in (design.outputs, design.floating) for bits in group.values() for lit in bits]
+        data += [bit for ram in design.rams for bit in ram.data]
         if clocks[0] in design.graph.support(data + [register.d for register in design.registers]):
             return False
         conditions, pin = self.environment.conditions, self.clocks[clocks[0]]
@@ -214,9 +236,22 @@ class _Builder:
         read = conditions.graph.support(word[0] for word in conditions.outputs.values())
         return conditions.inputs[pin.port][pin.bit] not in read
 
+    def _words(self) -> list[list[int]]:
+        """The state bits of each register: its values, and apart from them its unknown rails."""
+        found = defaultdict(list)
+        for kind, stored in enumerate((self.held, self.sampled)):
+            for q, storage in stored.items():
+                for rail, state in enumerate(storage):
+                    if state != FALSE:
+                        found[self.registers[q].name, kind, rail].append(state)
+        return list(found.values())
+
     def connect_registers(self) -> None:
         for register in self.design.registers:
             self._step(register)
+        for ram in self.rams.values():
+            ram.connect(self.any_time, self._edge)
+        self.out.words = self._words()
         for event, storage in [*self.before.items(), *self.loading.items()]:
             self._store(storage, self.any_time(event))
         for clock, q in self.unclocked.items():

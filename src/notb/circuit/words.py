@@ -1,18 +1,21 @@
 """Word operations on lists of literals, low bit first.
 
 Sums and products are flattened into one many-operand sum, so that order, grouping and shift-and-add loops
-make no difference to the circuit. A prover could not undo those differences at bit level.
+make no difference to the circuit. A prover could not undo those differences at bit level. A product of two
+signals stays one operation until a prover wants its gates, and is flattened then.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import takewhile
 
-from notb.circuit.graph import FALSE, LEAF, SUM, TRUE, Graph, check_size, largest
+from notb.circuit.graph import FALSE, LEAF, SUM, TRUE, Graph, Operation, check_size, largest
 
 Word = list[int]
 Terms = list[list[int]]
 Gate = Callable[[int, int], int]
+_NARROW = 3
+"""An operand with no more signals than this gains nothing from an operation that is kept whole."""
 
 
 def constant(value: int, width: int) -> Word:
@@ -68,14 +71,58 @@ def negate(graph: Graph, word: Word, when: int = TRUE) -> Word:
 
 
 def multiply(graph: Graph, a: Word, b: Word) -> Word:
-    width = len(a)
+    """A product is computed no wider than it can be, so that a wider wire for it changes nothing."""
+    width, signed_width = len(a), _signed_width(a) + _signed_width(b)
     a, b = trim(a), trim(b)
+    if min(_signals(a), _signals(b)) <= _NARROW:
+        return graph.add(partial_products(graph.and_, a, b, width))
+    needed = min(width, signed_width, len(a) + len(b))
+    product = graph.operate(Operation("multiply", tuple(sorted([(*a[:needed],), (*b[:needed],)])), needed))
+    return resize(product, width, signed=needed < len(a) + len(b))
+
+
+def _signals(word: Sequence[int]) -> int:
+    return len({bit for bit in word if bit > TRUE})
+
+
+def _signed_width(word: Word) -> int:
+    """The fewest bits from which sign extension gives the word."""
+    return len(word) + 1 - sum(1 for _ in takewhile(lambda bit: bit == word[-1], reversed(word)))
+
+
+def partial_products(and_: Gate, a: Sequence[int], b: Sequence[int], width: int) -> Terms:
     check_size(2 * len(a) * len(b))
     columns: Terms = [[] for _ in range(width)]
-    for i, p in enumerate(a):
+    for i, p in enumerate(a[:width]):
         for j, q in enumerate(b[: width - i]):
-            columns[i + j].append(graph.and_(p, q))
-    return graph.add(columns)
+            columns[i + j].append(and_(p, q))
+    return columns
+
+
+def operate(graph: Graph, operation: Operation) -> Word:
+    """The bits of an operation, with what is constant folded."""
+    a, b = map(list, operation.operands)
+    if operation.kind == "read":
+        return graph.read(operation.memory, b, operation.width)
+    if operation.kind == "multiply":
+        return multiply(graph, resize(a, operation.width), resize(b, operation.width))
+    return in_gates(graph, operation) if _signals(a) <= _NARROW else graph.operate(operation)
+
+
+def in_gates(graph: Graph, operation: Operation) -> Word:
+    """What a product or a division means, in sums and gates."""
+    a, b = map(list, operation.operands)
+    if operation.kind == "multiply":
+        return graph.add(partial_products(graph.and_, a, b, operation.width))
+    quotient: Word = []
+    rest = [FALSE] * len(b)
+    for bit in reversed(a):
+        rest = [bit, *rest]
+        reduced, borrow = _subtract_gates(graph, rest, [*b, FALSE])
+        rest = [graph.mux(borrow, p, q) for p, q in zip(rest[:-1], reduced, strict=False)]
+        quotient.insert(0, borrow ^ 1)
+    by_zero = graph.any(b) ^ 1
+    return [graph.and_(bit, by_zero ^ 1) for bit in quotient] + rest
 
 
 def select(graph: Graph, condition: int, a: Word, b: Word) -> Word:
@@ -109,6 +156,15 @@ def _surplus(graph: Graph, more: Terms, fewer: Terms) -> Terms | None:
     return extra
 
 
+def pick(graph: Graph, rows: list[Word], position: Sequence[int]) -> Word:
+    """The row at a position. Past the last row, it is one of the others."""
+    for bit in position:
+        pairs = zip(rows[1::2], rows[::2], strict=False)
+        chosen = [[graph.mux(bit, p, q) for p, q in zip(*pair, strict=True)] for pair in pairs]
+        rows = chosen + rows[2 * len(chosen) :]
+    return rows[0]
+
+
 def equal(graph: Graph, a: Word, b: Word) -> int:
     return graph.all([graph.xor(p, q) ^ 1 for p, q in zip(a[::-1], b[::-1], strict=True) if p != q])
 
@@ -124,7 +180,7 @@ def less(graph: Graph, a: Word, b: Word, signed: bool = False) -> int:
 
 
 def divide(graph: Graph, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
-    """Quotient and remainder, as Verilog rounds them. They mean nothing when b is zero."""
+    """Quotient and remainder, as Verilog rounds them. When b is zero, the quotient is 0."""
     width = len(a)
     sign_a, sign_b = (a[-1], b[-1]) if signed else (FALSE, FALSE)
     a, b = trim(negate(graph, a, sign_a)), trim(negate(graph, b, sign_b))
@@ -132,12 +188,8 @@ def divide(graph: Graph, a: Word, b: Word, signed: bool) -> tuple[Word, Word]:
     if b and b[-1] == TRUE and not any(b[:-1]):
         quotient, rest = a[len(b) - 1 :], a[: len(b) - 1]
     else:
-        quotient, rest = [], [FALSE] * len(b)
-        for bit in reversed(a):
-            rest = [bit, *rest]
-            reduced, borrow = _subtract_gates(graph, rest, [*b, FALSE])
-            rest = [graph.mux(borrow, p, q) for p, q in zip(rest[:-1], reduced, strict=False)]
-            quotient.insert(0, borrow ^ 1)
+        both = operate(graph, Operation("divide", ((*a,), (*b,)), len(a) + len(b)))
+        quotient, rest = both[: len(a)], both[len(a) :]
     quotient = negate(graph, resize(quotient, width), graph.xor(sign_a, sign_b))
     return quotient, negate(graph, resize(rest, width), sign_a)
 

@@ -1,1 +1,1 @@
-"""Unbounded proofs. The only caller of ABC."""
+"""Unbounded proofs, and the search for counterexamples. `portfolio.settle` is the way in."""

@@ -115,7 +115,7 @@ class _UnknownSearch:
     def unmet_in_long_run(self, goals: set[Goal]) -> set[Goal]:
         circuit = self._machine.circuit
         steps = min(400, _LONG_RUN_WORK // circuit.graph.size)
-        if not circuit.states or steps <= 50:
+        if not circuit.sequential or steps <= 50:
             return goals
         run = Stimulus.random(self._environment, Pace.of([self._machine]), steps, lanes=64, seed=1)
         return self._unmet_in(run, goals)

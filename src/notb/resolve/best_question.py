@@ -50,7 +50,7 @@ def best_probe(
     """`weights` are the sizes of the clusters. None if no machine could be told from the first."""
     pace, budget = Pace.of(machines), TimeBudget(seconds)
     size = max(machine.circuit.graph.size for machine in machines)
-    steps = sample_steps(environment, pace, size, any(machine.circuit.states for machine in machines))
+    steps = sample_steps(environment, pace, size, any(machine.circuit.sequential for machine in machines))
     changing = Stimulus.random(environment, pace, steps, LANES)
     toggles = {clock._replace(kind="toggle"): (1 << LANES) - 1 for clock in environment.clocks}
     steady = Stimulus.chosen(environment, pace, [{**changing.frames[-1], **toggles}] * steps, LANES)

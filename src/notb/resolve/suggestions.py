@@ -36,7 +36,7 @@ class _Simulation:
     def __init__(self, machines: Sequence[Machine], environment: Environment, asked: str) -> None:
         pace, first = Pace.of(machines), machines[0]
         size = max(machine.circuit.graph.size for machine in machines)
-        self.steps = sample_steps(environment, pace, size, any(each.circuit.states for each in machines))
+        self.steps = sample_steps(environment, pace, size, any(each.circuit.sequential for each in machines))
         stimulus = Stimulus.random(environment, pace, self.steps, LANES)
         self.bits: dict[tuple[str, int], int] = defaultdict(int)
         self.live = self.differs = 0

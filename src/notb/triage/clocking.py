@@ -38,7 +38,7 @@ def infer_clocking(voters: Sequence[tuple[str, Netlist]], options: Options) -> C
         clocks = vote_on_clocks(roles, resets)
     else:
         clocks = sorted({bits[name] for name in options.clocks if name in bits})
-    if not clocks and any(register.clock for design in designs.values() for register in design.registers):
+    if not clocks and any(net for design in designs.values() for net in design.clock_nets):
         notes.append("no input was found to be a clock, so no reset waits for one; name it with --clock")
     name_of = {pin: name for name, pin in sorted(bits.items(), reverse=True)}
     names = {pin: name_of.get(pin, f"{pin.port}[{pin.bit}]") for pin in clocks}

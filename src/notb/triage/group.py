@@ -139,7 +139,7 @@ def _to_cache(other: str, verdict: Proven | Refuted) -> _Equivalent | _Different
 
 def _first_stimulus(environment: Environment, machines: list[Machine]) -> Stimulus:
     pace = Pace.of(machines)
-    if any(machine.circuit.states for machine in machines):
+    if any(machine.circuit.sequential for machine in machines):
         size = max(machine.circuit.graph.size for machine in machines) + 8 * len(environment.pins())
         cycles = max(6, min(32, _WORK // size))
     else:

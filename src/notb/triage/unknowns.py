@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from notb.circuit.environment import Environment
 from notb.circuit.machine import Goal, Machine
-from notb.circuit.netlist import Netlist
+from notb.circuit.netlist import Netlist, Ram
 from notb.errors import Refusal
 from notb.prove.unknowns import (
     Finding,
@@ -41,7 +41,7 @@ def _search(
 def undefined_goals(group: Group, key: str, design: Netlist, trusted: bool) -> frozenset[Goal]:
     """What simulation did not show to be known: in trusted registers, or else in all the rest."""
     machine = group.machines[key]
-    goals = {watch_goal(w) for w in machine.watches if design.registers[w.register].trusted == trusted}
+    goals = {watch_goal(w) for w in machine.watches if design.stores[w.register].trusted == trusted}
     return frozenset(group.unmet[key] & (goals if trusted else goals | output_goals(machine)))
 
 
@@ -79,8 +79,10 @@ def _cache_key(group: Group, search: tuple[str, frozenset[Goal]]) -> object:
 def undefined_refusal(design: Netlist, finding: Finding) -> Refusal:
     """For a finding that is certain."""
     if finding.register is not None:
-        register = design.registers[finding.register]
-        what = f"the memory {register.name}" if register.memory else register.label
+        register = design.stores[finding.register]
+        what = (
+            f"the memory {register.name}" if isinstance(register, Ram) or register.memory else register.label
+        )
         reason = f"{what} stays X whatever the inputs do, and its X can reach an output"
         return Refusal("undefined", reason, register.line, register.file)
     assert finding.output is not None

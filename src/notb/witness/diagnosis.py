@@ -67,7 +67,7 @@ class _Diagnosis:
     def seen_to_differ(self) -> list[str]:
         """The outputs that differ in the witness or in a random simulation."""
         size = sum(machine.circuit.graph.size for machine in self._machines)
-        sequential = any(machine.circuit.states for machine in self._machines)
+        sequential = any(machine.circuit.sequential for machine in self._machines)
         steps = sample_steps(self._environment, self._pace, size, sequential)
         return self._differing([self._hint, Stimulus.random(self._environment, self._pace, steps, LANES)])
 

@@ -101,7 +101,7 @@ class RunSearch:
             return None
         runs = [run for hint in hints if (run := self._earliest_hit(in_cycles(hint, question.pace).frames))]
         circuit = question.circuit
-        steps = sample_steps(question.environment, question.pace, circuit.graph.size, bool(circuit.states))
+        steps = sample_steps(question.environment, question.pace, circuit.graph.size, circuit.sequential)
         choices = list(random_choices(question.environment, min([steps, *map(len, runs)]), LANES))
         return self._earliest_hit(choices, LANES) or min(runs, key=len, default=None)
 

@@ -10,13 +10,19 @@ from typing import Literal, NamedTuple
 
 from notb.children.child import Child
 from notb.children.limit import Limit
+from notb.circuit.environment import Pin
+from notb.circuit.graph import Graph
+from notb.circuit.machine import Circuit
+from notb.prove.backends import Model
+from notb.prove.backends.aiger import aiger
+from notb.prove.gates import plain_gates
 
 _END = b"notb-end"
 _HEADER = re.compile(rb"aig \d{1,9} (\d{1,9}) (\d{1,9}) (\d{1,9}) \d{1,9}\n")
 _COUNTEREXAMPLE = re.compile(r"snl_SAT .* (\d{1,9})\n[01]*\n([01]+)\n", re.ASCII)
 
 
-class Reply(NamedTuple):
+class AbcReply(NamedTuple):
     status: Literal["never", "reached", "unknown", "crashed"]
     steps: tuple[str, ...] = ()
     """When reached, and ABC says how: a digit for each input, in each step."""
@@ -53,7 +59,7 @@ class _Abc:
 _running: list[_Abc] = []
 
 
-def run_abc(problem: bytes, inputs: int, script: str, seconds: float, simplifies: bool = False) -> Reply:
+def run_abc(problem: bytes, inputs: int, script: str, seconds: float, simplifies: bool = False) -> AbcReply:
     """Asks whether an AIGER circuit can ever raise an output, or has it simplified."""
     before, after = Path("before.txt"), Path("after.aig" if simplifies else "after.txt")
     for path in (before, after, Path("problem.aig")):  # writing over a file can wait for the disk
@@ -66,26 +72,41 @@ def run_abc(problem: bytes, inputs: int, script: str, seconds: float, simplifies
         abc.run(f"read_aiger problem.aig; write_status {before}; {script}; {write} {after}", seconds)
     except OSError as error:
         abc.stop()
-        return Reply("unknown" if isinstance(error, TimeoutError) else "crashed")
+        return AbcReply("unknown" if isinstance(error, TimeoutError) else "crashed")
     if not after.exists() or not before.read_bytes().startswith(b"snl_UNK"):  # an earlier verdict lingers
         abc.stop()
-        return Reply("unknown")
+        return AbcReply("unknown")
     _running.append(abc)
     if simplifies:
         return parse_simplified(after.read_bytes(), inputs)
     return parse_status(after.read_text(encoding="ascii", errors="replace"), inputs)
 
 
-def parse_simplified(problem: bytes, inputs: int) -> Reply:
+def satisfy(graph: Graph, goal: int, seconds: float) -> Model | None:
+    leaves = sorted(graph.support([goal]))
+    circuit, targets = plain_gates(
+        Circuit(graph, [(Pin("in", "", leaf), leaf) for leaf in leaves], []), [goal]
+    )
+    if not targets:
+        return None
+    reply = run_abc(aiger(circuit, targets), len(leaves) + 1, "iprove", seconds)
+    if reply.status == "never":
+        return None
+    if len(reply.steps) != 1:
+        raise TimeoutError
+    return {leaf for leaf, digit in zip(leaves, reply.steps[0], strict=False) if digit == "1"}
+
+
+def parse_simplified(problem: bytes, inputs: int) -> AbcReply:
     """Binary AIGER: the counts, a line for each state bit, a line for each output, and then the gates."""
     header = _HEADER.match(problem)
     if header is None or int(header[1]) != inputs:
-        return Reply("unknown")
+        return AbcReply("unknown")
     states, outputs = int(header[2]), int(header[3])
     lines = problem.split(b"\n", 1 + states + outputs)[1 + states : -1]
     if len(lines) == outputs > 0 and set(lines) == {b"0"}:
-        return Reply("never")
-    return Reply("unknown", simplified=problem)
+        return AbcReply("never")
+    return AbcReply("unknown", simplified=problem)
 
 
 class Counts(NamedTuple):
@@ -98,11 +119,11 @@ def counts_of(problem: bytes) -> Counts:
     return Counts(*map(int, problem.split(b" ", 5)[2:5]))
 
 
-def parse_status(text: str, inputs: int) -> Reply:
+def parse_status(text: str, inputs: int) -> AbcReply:
     """ABC's status file: a verdict and the last step, the state at power-up, then all inputs step by step."""
     if text.startswith("snl_UNSAT "):
-        return Reply("never")
+        return AbcReply("never")
     found = _COUNTEREXAMPLE.match(text)
     if found is None or len(bits := found[2]) != inputs * (int(found[1]) + 1):
-        return Reply("reached" if text.startswith("snl_SAT ") else "unknown")
-    return Reply("reached", tuple(bits[at : at + inputs] for at in range(0, len(bits), inputs)))
+        return AbcReply("reached" if text.startswith("snl_SAT ") else "unknown")
+    return AbcReply("reached", tuple(bits[at : at + inputs] for at in range(0, len(bits), inputs)))

@@ -1,0 +1,36 @@
+"""python -m benchmarks.crosscheck [--questions N] [--pairs N] [--start SEED]
+
+Prints what each method said, and every fault. The exit status is 1 if there is one.
+"""
+
+import argparse
+import contextlib
+import sys
+import tempfile
+from collections import Counter
+
+from benchmarks.crosscheck import methods, paces
+
+
+def main():
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--questions", type=int, default=1000, help="seeds for the methods")
+    parser.add_argument("--pairs", type=int, default=3000, help="seeds for cycles against levels")
+    parser.add_argument("--start", type=int, default=1)
+    arguments = parser.parse_args()
+    counts, faults = Counter(), 0
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        for check, seeds in ((methods.check, arguments.questions), (paces.check, arguments.pairs)):
+            for seed in range(arguments.start, arguments.start + seeds):
+                for fault in check(seed, counts):
+                    print(fault, flush=True)
+                    faults += 1
+    for name in dict.fromkeys(name for name, _ in counts):
+        found = sorted((what, count) for (other, what), count in counts.items() if other == name)
+        print(f"{name}: {', '.join(f'{count} {what.lower()}' for what, count in found)}")
+    print(f"{faults} faults")
+    return int(faults > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

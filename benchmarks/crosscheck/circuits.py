@@ -1,0 +1,142 @@
+"""Small random miters: one recipe built twice, the second time in other words, and often with a fault."""
+
+import random
+
+from notb.circuit import words
+from notb.circuit.driver import Pace
+from notb.circuit.environment import Environment, Pin
+from notb.circuit.graph import FALSE, TRUE, Operation
+from notb.circuit.machine import Assembly
+from notb.circuit.memory import Memory, Write
+from notb.circuit.questions import Question
+from notb.results import Port
+
+
+class _Side:
+    """Both sides draw the same recipe from `rng`. `style` chooses among ways to build the same thing."""
+
+    def __init__(self, out, inputs, seed, style, faulty):
+        self.out, self.graph = out, out.graph
+        self.rng, self.style = random.Random(seed), random.Random(style)
+        self.fault = self.style.randrange(1, 30) if faulty else -1
+        self.bits, self.words, self.pending = list(inputs), [], []
+
+    def is_faulty(self):
+        self.fault -= 1
+        return self.fault == 0
+
+    def bit(self):
+        chosen = self.rng.choice(self.bits) ^ self.rng.getrandbits(1)
+        return self.graph.xor(chosen, self.graph.all(self.bits[-2:])) if self.is_faulty() else chosen
+
+    def word(self, width):
+        if self.words and self.rng.random() < 0.6:
+            return words.resize(self.rng.choice(self.words), width, signed=self.rng.random() < 0.3)
+        return [self.bit() for _ in range(width)]
+
+    def register(self, width, initial, following):
+        """Stored as it is, inverted, with an offset, or counting the other way."""
+        graph, code = self.graph, self.style.choice(["plain", "plain", "mask", "offset", "reversed"])
+        number = self.style.getrandbits(width)
+        key = words.constant(number, width)
+        encode, decode = {
+            "plain": [list] * 2,
+            "mask": [lambda word: list(map(graph.xor, word, key))] * 2,
+            "offset": [
+                lambda word: words.add(graph, word, key),
+                lambda word: words.subtract(graph, word, key),
+            ],
+            "reversed": [lambda word: words.subtract(graph, key, word)] * 2,
+        }[code]
+        stored = [self.out.state(bit) for bit in encode(words.constant(initial, width))]
+        value = decode(stored)
+        self.out.words.append(stored)
+        self.words.append(value)
+        self.bits += value[:3]
+        self.pending.append(lambda: list(map(self.out.update, stored, encode(following(value)))))
+
+    def timer(self):
+        """A wide counter with few values, which end in a carry through most of its bits."""
+        graph, width = self.graph, self.rng.randint(6, 33)
+        first = (1 << width - 1) - self.rng.randint(1, 5)
+        last = first + self.rng.randint(1, 9) + self.is_faulty()
+
+        def following(count):
+            wraps = words.equal(graph, count, words.constant(last, width))
+            stepped = words.add(graph, count, words.resize([self.bit()], width))
+            return words.select(graph, wraps, words.constant(first, width), stepped)
+
+        self.register(width, first, following)
+
+    def memory(self):
+        rng, handle = self.rng, self.graph.leaf()
+        size, width = rng.choice([(1, 1), (1, 2), (2, 1), (2, 1), (1, 3)])
+        contents = ((rng.randrange(1 << size), rng.getrandbits(width) ^ self.is_faulty()),) * rng.getrandbits(
+            1
+        )
+        memory = Memory(handle, size, width, rng.getrandbits(width), contents)
+        for _ in range(rng.randint(1, 2)):
+            self.words.append(self.graph.read(handle, self.word(size), width))
+            self.bits += self.words[-1]
+
+        def connect():
+            writes = [Write(*map(self.word, (size, width, width))) for _ in range(rng.randint(0, 2))]
+            if writes and self.style.random() < 0.3:  # what is overwritten at once does not matter
+                writes.insert(0, writes[0]._replace(data=[bit ^ 1 for bit in writes[0].data]))
+            clear = self.graph.and_(self.bit(), self.bit()) if rng.random() < 0.3 else FALSE
+            self.out.memories[handle] = memory._replace(writes=tuple(writes), clear=clear)
+
+        self.pending.append(connect)
+
+    def gate(self):
+        graph, (s, a, b) = self.graph, (self.bit() for _ in range(3))
+        spelled_out = graph.or_(graph.and_(s, a), graph.and_(s ^ 1, b))
+        self.bits.append(self.style.choice([graph.mux(s, a, b), spelled_out]))
+
+    def arithmetic(self):
+        graph, width = self.graph, self.rng.randint(4, 9)
+        a, b, c = (self.word(width) for _ in range(3))
+        if self.rng.random() < 0.6:
+            combine, cut = self.rng.choice([words.add, words.subtract]), width - self.is_faulty()
+            factored = words.multiply(graph, a, words.resize(combine(graph, b, c)[:cut], width))
+            ways = [factored, combine(graph, words.multiply(graph, a, b), words.multiply(graph, c, a))]
+        else:
+            b = b[: self.rng.randint(2, width)]
+            both = graph.operate(Operation("divide", (tuple(a), tuple(b)), width + len(b)))
+            left = words.subtract(graph, a, words.multiply(graph, both[:width], words.resize(b, width)))
+            ways = [words.resize(both[width:], width), left]
+        self.words.append(self.style.choice(ways))
+        self.bits += self.words[-1][-2:]
+
+    def outputs(self):
+        rng = self.rng
+        if rng.random() < 0.8:
+            for width in [rng.randint(1, 3) for _ in range(rng.randint(0, 2))]:
+                self.register(width, rng.getrandbits(width), lambda old: self.word(len(old)))
+            for part in (self.timer, self.memory):
+                if rng.random() < 0.45:
+                    part()
+        for _ in range(rng.randint(2, 8)):
+            (self.arithmetic if rng.random() < 0.2 else self.gate)()
+        for connect in self.pending:
+            connect()
+        return [*self.bits[-2:], *(self.bit() for _ in range(2)), *self.word(rng.randint(1, 9))]
+
+
+def random_question(seed):
+    """It has several targets. Some are constant, as they stand or only once a solver has folded them."""
+    rng, out = random.Random(seed), Assembly()
+    graph, width = out.graph, rng.randint(2, 4)
+    inputs = [out.pin(Pin("in", "a", bit)) for bit in range(width)]
+    left = _Side(out, inputs, seed, f"{seed} left", faulty=False).outputs()
+    right = _Side(out, inputs, seed, f"{seed} right", faulty=rng.random() < 0.7).outputs()
+    targets = list(map(graph.xor, left, right))
+    s, a, b = inputs[0], inputs[1], left[0]
+    folds = graph.xor(graph.mux(s, a, b), graph.or_(graph.and_(s, a), graph.and_(s ^ 1, b)))
+    targets.insert(rng.choice([0, 0, len(targets)]), folds if rng.random() < 0.97 else folds ^ 1)
+    if rng.random() < 0.3:
+        out.live = out.state(FALSE)
+        out.update(out.live, rng.choice([TRUE, graph.or_(out.live, inputs[0]), inputs[0]]))
+        targets = [graph.and_(out.live, target) for target in targets]
+    environment = Environment(ports=[Port(name="a", direction="input", width=width)])
+    return Question.about(out, targets, environment, Pace())

@@ -1,0 +1,95 @@
+"""Each method of the portfolio, alone, against brute force. Run it in a scratch folder, for ABC's files."""
+
+from collections import Counter
+from contextlib import suppress
+from unittest.mock import patch
+
+from benchmarks.crosscheck import brute_force
+from benchmarks.crosscheck.circuits import random_question
+from notb.prove import methods, portfolio
+from notb.prove.backends import abc, bitwuzla
+from notb.prove.methods import Abc, Attempt, Relations
+from notb.prove.verdicts import Proven, Refuted, Undecided
+
+_SECONDS = 1
+_PDR = Abc("orpos; pdr -f -nc")
+
+
+def _name(method):
+    return method.script if isinstance(method, Abc) else getattr(method, "__name__", repr(method))
+
+
+def _after_relations(attempt, seconds):
+    Relations()(attempt, seconds)
+    methods.assume_relations(attempt, seconds)
+    return _PDR(attempt, seconds)
+
+
+def _relations_by_bitwuzla(attempt, seconds):
+    with patch.object(abc, "satisfy", bitwuzla.satisfy):
+        return Relations()(attempt, seconds)
+
+
+def _cut_points(attempt, seconds):
+    attempt.memory_bits *= 10_000
+    sequential = _PDR(attempt, seconds)
+    return (
+        Abc("orpos; iprove", sequential=False)(attempt, seconds) if sequential == Undecided() else sequential
+    )
+
+
+def _then_pdr(simplify):
+    """What a simplifier leaves must have the same answer."""
+
+    def method(attempt, seconds):
+        verdict = simplify(attempt, seconds)
+        return _PDR(attempt, seconds) if verdict == Undecided() else verdict
+
+    return method
+
+
+def all_methods():
+    listed = [method for method, _ in portfolio.QUICK + portfolio.THOROUGH]
+    found = {_name(method): method for method in listed}
+    del found["assume_relations"], found["expand_memories"]  # they only prepare for others
+    for name, method in found.items():
+        if isinstance(method, Abc) and method.does == "simplify":
+            found[name] = _then_pdr(method)
+    return found | {
+        _name(method): method for method in (_after_relations, _relations_by_bitwuzla, _cut_points)
+    }
+
+
+def _verdict(method, question, raised):
+    attempt = Attempt(question)
+    attempt.reached = getattr(method, "does", "") == "trace"
+    # These two never end if there is nothing to find, and `unroll` leaves small memories to ABC.
+    endless = method in (methods.long_runs, methods.unroll) or "bmc3" in _name(method)
+    attempt.memory_bits += 10_000 * (method is methods.unroll)
+    with suppress(TimeoutError):
+        return method(attempt, 0.03 if endless and not raised else _SECONDS), attempt
+    return Undecided(), attempt
+
+
+def check(seed, counts: Counter):
+    """What went wrong on one random question. `counts` gains each method's verdict."""
+    question = random_question(seed)
+    raised = brute_force.raised_targets(question) if question.targets else None
+    if raised is None:
+        return []
+    counts["questions", "reachable" if raised else "unreachable"] += 1
+    counts["questions", "with a memory"] += bool(question.circuit.memories)
+    counts["questions", "with a product or division"] += any(
+        operation.kind != "read" for operation in question.circuit.graph.operations
+    )
+    faults = []
+    for name, method in all_methods().items():
+        verdict, attempt = _verdict(method, question, raised)
+        counts[name, type(verdict).__name__] += 1
+        if isinstance(verdict, Proven) and raised:
+            faults.append(f"seed {seed}: {name} gave a false proof")
+        if isinstance(verdict, Refuted) and not brute_force.raises_a_target(question, verdict.run.frames):
+            faults.append(f"seed {seed}: {name} gave a run that raises no target")
+        if attempt.proven and raised.intersection(attempt.proven.targets):
+            faults.append(f"seed {seed}: {name} falsely proved one of the targets")
+    return faults

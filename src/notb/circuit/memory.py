@@ -1,0 +1,94 @@
+"""A memory of a two-valued circuit, kept whole. Its words never become state bits."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from notb.circuit import words
+from notb.circuit.graph import FALSE, Graph
+
+
+class Write(NamedTuple):
+    """A write port. It has an enable for each bit of the data."""
+
+    address: list[int]
+    enable: list[int]
+    data: list[int]
+
+
+class Memory(NamedTuple):
+    """Two to the power of `address_bits` words. A read sees them as they were at the start of the step."""
+
+    handle: int
+    """A leaf that stands for the memory in the graph's reads. It has no value of its own."""
+    address_bits: int
+    width: int
+    fill: int = 0
+    contents: tuple[tuple[int, int], ...] = ()
+    """The address and value of each word that does not power up as `fill`."""
+    writes: tuple[Write, ...] = ()
+    """They happen at the end of a step, and a later one wins."""
+    clear: int = FALSE
+    """Sets every word to 0, after the writes."""
+
+    @property
+    def bits(self) -> int:
+        return self.width << self.address_bits
+
+    @property
+    def operands(self) -> list[int]:
+        return [self.clear, *(literal for write in self.writes for word in write for literal in word)]
+
+    def copied(self, handle: int, copy: Callable[[Iterable[int]], list[int]]) -> "Memory":
+        """The same memory in another graph."""
+        writes = tuple(Write(*map(copy, write)) for write in self.writes)
+        return self._replace(handle=handle, writes=writes, clear=copy([self.clear])[0])
+
+    def written(self, graph: Graph, address: list[int], word: list[int]) -> list[int]:
+        """What the word at an address is after a step, given what it was before."""
+        for write in self.writes:
+            here = words.equal(graph, write.address, address)
+            word = list(map(graph.mux, [graph.and_(here, bit) for bit in write.enable], write.data, word))
+        return [graph.and_(bit, self.clear ^ 1) for bit in word]
+
+
+def transposed(rows: Sequence[int], length: int) -> list[int]:
+    """Bit i of result j is bit j of row i. It turns a word's bits into each lane's value, and back."""
+    if length == 1:
+        return [sum(bit << at for at, bit in enumerate(rows))]
+    digits = "".join([format(row, f"0{length}b") for row in reversed(rows)]) or "0" * length
+    return [int(digits[at::length], 2) for at in reversed(range(length))]
+
+
+class Contents:
+    """What a memory holds in each lane of a simulation. Only the words that were written take room."""
+
+    def __init__(self, memory: Memory, lanes: int) -> None:
+        self._memory, self._lanes = memory, lanes
+        self._written: list[dict[int, int]] = [{} for _ in range(lanes)]
+        self._initial = dict(memory.contents)
+        self._cleared = [False] * lanes
+
+    def _word(self, lane: int, address: int) -> int:
+        word = self._written[lane].get(address)
+        if word is not None:
+            return word
+        return 0 if self._cleared[lane] else self._initial.get(address, self._memory.fill)
+
+    def read(self, address: Sequence[int]) -> list[int]:
+        found = [self._word(lane, at) for lane, at in enumerate(transposed(address, self._lanes))]
+        return transposed(found, self._memory.width)
+
+    def update(self, values: Sequence[int]) -> None:
+        """Ends a step in which the literals had these values."""
+        for write in self._memory.writes:
+            if any(values[enable] for enable in write.enable):
+                self._write(*(transposed([values[bit] for bit in word], self._lanes) for word in write))
+        if clear := values[self._memory.clear]:
+            for lane in range(self._lanes):
+                if clear >> lane & 1:
+                    self._written[lane], self._cleared[lane] = {}, True
+
+    def _write(self, addresses: list[int], enables: list[int], data: list[int]) -> None:
+        for lane, (address, enable, word) in enumerate(zip(addresses, enables, data, strict=True)):
+            if enable:
+                self._written[lane][address] = (self._word(lane, address) & ~enable) | (word & enable)

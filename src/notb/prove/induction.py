@@ -1,0 +1,160 @@
+"""Proof by relations between registers: guess them from simulation, and weaken them until they are inductive.
+
+When a step breaks the guess, the state that it leads to becomes one more sample, with those that follow from
+it, and the guess is made again. A target that a step can raise is given up.
+"""
+
+import random
+from collections import Counter
+
+from msgspec import structs
+
+from notb.circuit.copier import Copier
+from notb.circuit.graph import FALSE, LEAF, TRUE, Graph
+from notb.circuit.machine import Assembly
+from notb.circuit.native import ALL, LANES
+from notb.circuit.questions import Question
+from notb.circuit.simulation import Evaluator
+from notb.prove.backends import Model
+from notb.prove.bounded import shortest_runs
+from notb.prove.deadline import Deadline
+from notb.prove.long_runs import Sampler
+from notb.prove.relations import Guess, Invariant
+from notb.prove.samples import Column, Samples
+from notb.prove.satisfying import satisfy
+from notb.prove.step import Hypothesis, Step, allows, holds_at_power_up, initial_slices
+from notb.prove.structure import Structure, Word
+
+_LEAST_WORK, _MOST_WORK = 500_000, 8_000_000
+"""Gate evaluations for the run from a state that a solver finds. It doubles each time."""
+_CARRIES = 2
+"""A wide register is taken for a counter once so many of its constant high bits have turned out not to be."""
+
+
+class Induction:
+    def __init__(self, question: Question) -> None:
+        self._question, self._circuit = question, question.circuit
+        self._structure, self._sampler = Structure(self._circuit), Sampler(question)
+        self._rng = random.Random(0)
+        states = self._circuit.states
+        is_of_state = self._circuit.graph.support([self._circuit.live]) <= {state.q for state in states}
+        self._live = self._circuit.live if is_of_state else TRUE
+        self._reached = Samples([state.q for state in states])
+        self._reached.add([state.initial for state in states], valid=1, count=1)
+        self._reached.add_all(self._sampler.after({}, ALL, _MOST_WORK))
+
+    def prove(self, deadline: Deadline, broad: bool) -> Hypothesis:
+        """What holds in every reachable state. Its targets are the proven ones. Raises TimeoutError."""
+        self._samples, self._slices = self._reached.copy(), initial_slices(self._circuit.memories)
+        self._constants: dict[Word, int] = {}
+        self._carries: Counter[Word] = Counter()
+        self._targets, self._work = list(self._question.targets), _LEAST_WORK
+        if next(shortest_runs(self._question, deadline)) is not None:
+            self._targets = []  # one is high at power-up, which another method will show
+        while True:
+            deadline.check()
+            hypothesis = self._guess(broad)
+            if not any(self._weaken(hypothesis, live, deadline) for live in (FALSE, TRUE)):
+                if not holds_at_power_up(self._circuit, hypothesis):
+                    raise AssertionError("a guess does not fit its first sample")
+                return hypothesis
+
+    def _guess(self, broad: bool) -> Hypothesis:
+        samples = self._samples
+        counters = {word for word, count in self._carries.items() if count >= _CARRIES}
+        guess, live = Guess(self._structure, samples, counters, broad), self._live_samples()
+        invariants = (
+            guess.invariant(samples.valid & ~live),
+            guess.invariant(samples.valid & live),
+        )
+        self._count_carries(invariants[TRUE])
+        return Hypothesis(self._live, invariants, self._slices, self._targets)
+
+    def _live_samples(self) -> Column:
+        graph = Graph()
+        leaves = {q: graph.leaf() for q in self._circuit.graph.support([self._live])}
+        live = Copier(self._circuit.graph, graph, leaves.__getitem__)(self._live)
+        values = ((leaf, self._samples.columns[q]) for q, leaf in leaves.items())
+        return Evaluator(graph, self._samples.count).run(values)[live]
+
+    def _count_carries(self, invariant: Invariant) -> None:
+        for word in self._structure.words:
+            if self._structure.may_count(word):
+                constants = sum(invariant.equal.get(q, q) <= TRUE for q in word)
+                self._carries[word] += constants < self._constants.get(word, 0)
+                self._constants[word] = constants
+
+    def _weaken(self, hypothesis: Hypothesis, live: int, deadline: Deadline) -> bool:
+        """Learns from a step that breaks the hypothesis. False if it is proven that there is none."""
+        if hypothesis.invariants[live].holds == FALSE:
+            return False
+        step = Step(self._circuit, hypothesis, live)
+        model = satisfy(step.graph, step.broken, deadline)
+        if model is None:
+            return False
+        values = Evaluator(step.graph, LANES).run(self._variations(step, model).items())
+        valid = values[step.assumed]
+        state = {each.q: values[step.then.state(each.q)] for each in self._circuit.states}
+        self._samples.add(state.values(), valid, LANES)
+        self._samples.add_all(self._sampler.after(state, valid, self._work))
+        self._work = min(2 * self._work, _MOST_WORK)
+        raised = [values[target] & valid for target in step.targets]
+        self._targets = [target for target, lanes in zip(self._targets, raised, strict=True) if not lanes]
+        self._split_slices(step, values, valid)
+        return True
+
+    def _variations(self, step: Step, model: Model) -> dict[int, Column]:
+        """The solver's model in lane 0. In the other lanes, what the model does not depend on is random."""
+        graph, values = step.graph, {}
+        needed, single = _needed_leaves(graph, step.broken, model)
+        for leaf in (2 * node for node in range(1, len(graph)) if graph.select[node] == LEAF):
+            changed = 0 if leaf in needed else self._rng.getrandbits(LANES) & ~1
+            # Leaves that may each change alone may not all at once, so fewer do in the lower lanes.
+            for lanes in (32, 32, 16, 16) if leaf in single else ():
+                changed &= self._rng.getrandbits(lanes) | ALL << lanes
+            values[leaf] = ALL * (leaf in model) ^ changed
+        return values
+
+    def _split_slices(self, step: Step, values: list[Column], valid: Column) -> None:
+        sizes = {memory.handle: memory.address_bits for memory in self._circuit.memories}
+        kinds: dict[tuple[int, ...], int] = {}
+        slices = {}
+        for each, kind in self._slices.items():
+            seen = values[step.slices[each]] & valid
+            constant = kind <= TRUE and seen == valid * kind
+            slices[each] = (
+                kind if constant else kinds.setdefault((sizes[each[0]], kind, seen), 2 + len(kinds))
+            )
+        self._slices = slices
+
+
+def _needed_leaves(graph: Graph, goal: int, model: Model) -> tuple[set[int], set[int]]:
+    """Of the leaves that a goal reads: those whose change alone would spoil the model, and the rest."""
+    cone, leaves = Graph(), {}
+    for leaf in sorted(graph.support([goal])):
+        leaves[leaf] = cone.leaf()
+    root = Copier(graph, cone, leaves.__getitem__)(goal)
+    evaluator = Evaluator(cone, len(leaves))
+    flipped = (
+        (new, evaluator.mask * (old in model) ^ 1 << at) for at, (old, new) in enumerate(leaves.items())
+    )
+    kept = evaluator.run(flipped)[root]
+    needed = {leaf for at, leaf in enumerate(leaves) if not kept >> at & 1}
+    return needed, leaves.keys() - needed
+
+
+def strengthened(question: Question, proven: Hypothesis) -> Question:
+    """The targets that are left, to be raised only by runs that obey what is proven, as all runs do.
+
+    That spares a bit-level method from finding the relations again.
+    """
+    out = Assembly()
+    graph, copy = out.graph, out.include(question.circuit, out.pin)
+    before = out.state(TRUE)
+    obeyed = graph.and_(before, allows(graph, proven, copy(proven.live), copy))
+    out.update(before, obeyed)
+    targets = [
+        graph.and_(obeyed, copy(target)) for target in question.targets if target not in proven.targets
+    ]
+    circuit, kept = out.finish(targets)
+    return structs.replace(question, circuit=circuit, targets=kept.many(targets))

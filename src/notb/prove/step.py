@@ -1,0 +1,130 @@
+"""The step of an induction: from any state that an invariant allows, can the next one break it?
+
+This file is all that a proof by relations trusts, with the solvers. How the invariant was guessed is no
+part of the proof.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from notb.circuit import words
+from notb.circuit.copier import Copier
+from notb.circuit.graph import FALSE, TRUE, Graph
+from notb.circuit.machine import Circuit
+from notb.circuit.memory import Memory
+from notb.prove.relations import Invariant
+from notb.prove.unrolling import TimeFrame
+
+Slice = tuple[int, int]
+"""One bit of every word of a memory: its handle, and the bit."""
+
+
+class Hypothesis(NamedTuple):
+    """What is claimed of every reachable state."""
+
+    live: int
+    """A literal of the circuit that reads only state bits."""
+    invariants: tuple[Invariant, Invariant]
+    """For the states in which `live` is low, and for those in which it is high."""
+    slices: Mapping[Slice, int]
+    """Slices with the same number hold the same bits. With FALSE or TRUE, they hold nothing else."""
+    targets: list[int]
+    """These are never high."""
+
+
+def holds_at_power_up(circuit: Circuit, hypothesis: Hypothesis) -> bool:
+    """The base case, but for the targets, which take a solver."""
+    graph = Graph()
+    first = TimeFrame.at_power_up(circuit, graph)
+    contents = initial_slices(circuit.memories)
+    seen = {FALSE: FALSE, TRUE: TRUE}
+    alike = all(seen.setdefault(hypothesis.slices[each], kind) == kind for each, kind in contents.items())
+    return alike and allows(graph, hypothesis, first.copy(hypothesis.live), first.state) == TRUE
+
+
+def initial_slices(memories: list[Memory]) -> dict[Slice, int]:
+    """Numbers for the slices, as in `Hypothesis`, that are true at power-up."""
+    kinds: dict[object, int] = {}
+    slices = {}
+    for memory in memories:
+        for bit in range(memory.width):
+            fill = memory.fill >> bit & 1
+            others = tuple(address for address, value in memory.contents if value >> bit & 1 != fill)
+            kind = kinds.setdefault((memory.address_bits, fill, others), 2 + len(kinds))
+            slices[memory.handle, bit] = kind if others else fill
+    return slices
+
+
+def allows(graph: Graph, hypothesis: Hypothesis, live: int, state: Callable[[int], int]) -> int:
+    """High if the state bits obey the invariant for that value of `live`."""
+    low, high = (
+        TRUE if live == value ^ 1 else _obeys(graph, invariant, state)
+        for value, invariant in enumerate(hypothesis.invariants)
+    )
+    return graph.mux(live, high, low)
+
+
+def _obeys(graph: Graph, invariant: Invariant, state: Callable[[int], int]) -> int:
+    copy = Copier(invariant.graph, graph, state)
+    apart = dict.fromkeys(graph.xor(copy(q), copy(literal)) for q, literal in invariant.equal.items())
+    return graph.and_(graph.any(apart) ^ 1, copy(invariant.holds))
+
+
+class Step:
+    """Two steps, from the states in which `live` has one value. The step holds if `broken` is never high.
+
+    Bits that are claimed to be equal start as one leaf. The logic that two designs share is then built once,
+    and only what differs is left for a solver.
+    """
+
+    def __init__(self, circuit: Circuit, hypothesis: Hypothesis, live: int) -> None:
+        self.graph = graph = Graph()
+        self._circuit, self._slices = circuit, hypothesis.slices
+        self._reads: dict[int, dict[tuple[int, ...], int]] = defaultdict(dict)
+        invariant = hypothesis.invariants[live]
+        leaves = {state.q: graph.leaf() for state in circuit.states if state.q not in invariant.equal}
+        state = Copier(invariant.graph, graph, leaves.__getitem__)
+        self.now = TimeFrame(circuit, graph, lambda q: state(invariant.equal.get(q, q)), self._read)
+        self.then = self.now.following()
+        allowed = [_obeys(graph, invariant, self.now.state), self.now.copy(hypothesis.live) ^ live ^ 1]
+        self.assumed = graph.and_(graph.all(allowed), graph.any(self.now.copy.many(hypothesis.targets)) ^ 1)
+        self.targets = self.then.copy.many(hypothesis.targets)
+        self.slices = self._next_slices()
+        kept = allows(graph, hypothesis, self.then.copy(hypothesis.live), self.then.state)
+        self.broken = graph.and_(self.assumed, graph.any([kept ^ 1, *self._slices_apart(), *self.targets]))
+
+    def _read(self, handle: int, address: list[int]) -> list[int]:
+        """Any bits, but the same ones for equal addresses of equal slices."""
+        graph, word = self.graph, []
+        width = next(memory.width for memory in self._circuit.memories if memory.handle == handle)
+        same: dict[tuple[int, ...], int] = {}
+        for bit in range(width):
+            kind = self._slices[handle, bit]
+            earlier = self._reads[kind]
+            if kind > TRUE and tuple(address) not in earlier:
+                value = graph.leaf()
+                for other, found in earlier.items():
+                    if other not in same:
+                        same[other] = words.equal(graph, address, list(other))
+                    value = graph.mux(same[other], found, value)
+                earlier[tuple(address)] = value
+            word.append(earlier[tuple(address)] if kind > TRUE else kind)
+        return word
+
+    def _next_slices(self) -> dict[Slice, int]:
+        """Each slice after the step, at one address that may be any. So a claim about it is one about all."""
+        memories = self._circuit.memories
+        address = [self.graph.leaf() for _ in range(max((each.address_bits for each in memories), default=0))]
+        return {
+            (memory.handle, bit): literal
+            for memory in memories
+            for bit, literal in enumerate(self.then.read(memory.handle, address[: memory.address_bits]))
+        }
+
+    def _slices_apart(self) -> list[int]:
+        leaders = {FALSE: FALSE, TRUE: TRUE}
+        return [
+            self.graph.xor(literal, leaders.setdefault(self._slices[each], literal))
+            for each, literal in self.slices.items()
+        ]

@@ -1,0 +1,93 @@
+"""What a circuit's logic says of its registers: which feed which, and what they are compared with."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from notb.circuit.copier import Copier
+from notb.circuit.graph import LEAF, SUM, Graph
+from notb.circuit.machine import Circuit
+from notb.circuit.simulation import Evaluator
+
+Word = tuple[int, ...]
+"""The state bits of a register, low bit first."""
+_MIXED = -1
+_WIDE = 6
+
+
+class Structure:
+    def __init__(self, circuit: Circuit) -> None:
+        self._circuit = circuit
+        self._next = {state.q: state.next for state in circuit.states}
+        self.words: list[Word] = [tuple(word) for word in circuit.words]
+        named = {q for word in self.words for q in word}
+        self.words += [(state.q,) for state in circuit.states if state.q not in named]
+        self._added: dict[Word, bool] = {}
+        self._limits: dict[Word, list[int]] = {}
+
+    def feeding(self, words: list[Word]) -> list[Word]:
+        """The registers that these ones read."""
+        support = self._circuit.graph.support(self._next[q] for word in words for q in word)
+        return [word for word in self.words if not support.isdisjoint(word)]
+
+    def is_added_to(self, word: Word) -> bool:
+        """Whether its next value comes from a sum, as that of a counter does."""
+        if word not in self._added:
+            graph = self._circuit.graph
+            found = (graph.select[node] == SUM for node in graph.cone([self._next[word[-1]]]))
+            self._added[word] = len(word) > 1 and any(found)
+        return self._added[word]
+
+    def may_count(self, word: Word) -> bool:
+        """Whether it could be a counter that is too wide for a simulation to see all of its values."""
+        return len(word) >= _WIDE and self.is_added_to(word)
+
+    def limits(self, word: Word) -> list[int]:
+        """Values that a register might never exceed, in rising order."""
+        if word not in self._limits:
+            compared = {self._constant(word, test) for test in self._tests[word]}
+            near = {value + step for value in compared if value is not None for step in (-1, 0, 1)}
+            self._limits[word] = sorted(value for value in near if 0 < value < (1 << len(word)) - 1)
+        return self._limits[word]
+
+    @cached_property
+    def _tests(self) -> dict[Word, set[int]]:
+        """For each register, the largest pieces of logic that read it and nothing else."""
+        graph, tests = self._circuit.graph, defaultdict(set)
+        owner = {q >> 1: index for index, word in enumerate(self.words) for q in word}
+        for node, (s, a, b) in enumerate(zip(graph.select, graph.high, graph.low, strict=True)):
+            operands = [literal >> 1 for literal in (s, a, b) if literal > 1] if s >= 0 else []
+            owners = {owner.get(operand, _MIXED) for operand in operands}
+            if len(owners) == 1 and _MIXED not in owners:
+                owner[node] = owners.pop()
+                continue
+            for operand in operands:
+                if operand in owner and graph.select[operand] != LEAF:
+                    tests[self.words[owner[operand]]].add(2 * operand)
+        return tests
+
+    def _constant(self, word: Word, test: int) -> int | None:
+        """What a test compares a register with, if it is `==` or `<` with a constant."""
+        graph = Graph()
+        leaves = {q: graph.leaf() for q in word}
+        root = Copier(self._circuit.graph, graph, leaves.__getitem__)(test)
+        evaluator = Evaluator(graph, 1)
+
+        def result(value: int) -> int:
+            return evaluator.run((leaf, value >> bit & 1) for bit, leaf in enumerate(leaves.values()))[root]
+
+        required = _required(graph, root & ~1)
+        if required.issuperset(leaves.values()) or result(0) == result(-1):
+            return sum(1 << bit for bit, leaf in enumerate(leaves.values()) if leaf in required) or None
+        value = 0  # the greatest that gives the same result as 0
+        for bit in reversed(range(len(word))):
+            if result(value | 1 << bit) == result(0):
+                value |= 1 << bit
+        return value
+
+
+def _required(graph: Graph, literal: int) -> set[int]:
+    """The literals that a tree of AND gates joins."""
+    node = literal >> 1
+    if literal & 1 or graph.select[node] < 0 or graph.low[node]:
+        return {literal}
+    return _required(graph, graph.select[node]) | _required(graph, graph.high[node])

@@ -1,0 +1,64 @@
+"""Steps of a circuit laid side by side in one graph, with memories that cost only what is read of them."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from notb.circuit import words
+from notb.circuit.environment import Pin
+from notb.circuit.graph import Graph
+from notb.circuit.machine import Circuit
+from notb.circuit.memory import Memory
+from notb.prove.gates import ReadReplacer
+
+Reader = Callable[[int, list[int]], list[int]]
+"""From a memory's handle and an address to the word that is there."""
+
+
+class TimeFrame:
+    """One step, with fresh inputs. Its logic is copied as it is asked for."""
+
+    def __init__(self, circuit: Circuit, graph: Graph, state: Callable[[int], int], read: Reader) -> None:
+        self._circuit, self._graph, self.state, self._read = circuit, graph, state, read
+        self._next = {state.q: state.next for state in circuit.states}
+        self._memories = {memory.handle: memory for memory in circuit.memories}
+        self._words: dict[tuple[int, ...], list[int]] = {}
+        self._leaves = {literal: graph.leaf() for _, literal in circuit.inputs}
+        self.copy = ReadReplacer(circuit.graph, graph, self._leaf, self.read)
+
+    @staticmethod
+    def at_power_up(circuit: Circuit, graph: Graph) -> "TimeFrame":
+        initial = {state.q: state.initial for state in circuit.states}
+        memories = {memory.handle: memory for memory in circuit.memories}
+        return TimeFrame(circuit, graph, initial.__getitem__, partial(_initial_word, graph, memories))
+
+    @property
+    def inputs(self) -> dict[Pin, int]:
+        return {pin: self._leaves[literal] for pin, literal in self._circuit.inputs}
+
+    def following(self) -> "TimeFrame":
+        states = dict(zip(self._next, self.copy.many(self._next.values()), strict=True))
+        return TimeFrame(self._circuit, self._graph, states.__getitem__, self._read_after)
+
+    def read(self, handle: int, address: list[int]) -> list[int]:
+        if (key := (handle, *address)) not in self._words:
+            self._words[key] = self._read(handle, address)
+        return self._words[key]
+
+    def _leaf(self, leaf: int) -> int:
+        return self._leaves[leaf] if leaf in self._leaves else self.state(leaf)
+
+    def _read_after(self, handle: int, address: list[int]) -> list[int]:
+        memory = self._memories[handle].copied(handle, self.copy.many)
+        return memory.written(self._graph, address, self.read(handle, address))
+
+
+def _initial_word(graph: Graph, memories: Mapping[int, Memory], handle: int, address: list[int]) -> list[int]:
+    memory = memories[handle]
+    fill = words.constant(memory.fill, memory.width)
+    rows = {at: words.constant(value, memory.width) for at, value in memory.contents}
+    for bit in address:
+        rows = {
+            at: list(map(partial(graph.mux, bit), rows.get(2 * at + 1, fill), rows.get(2 * at, fill)))
+            for at in sorted({at >> 1 for at in rows})
+        }
+    return rows.get(0, fill)
