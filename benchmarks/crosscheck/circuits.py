@@ -7,7 +7,7 @@ from notb.circuit.driver import Pace
 from notb.circuit.environment import Environment, Pin
 from notb.circuit.graph import FALSE, TRUE, Operation
 from notb.circuit.machine import Assembly
-from notb.circuit.memory import Memory, Write
+from notb.circuit.memory import CircuitMemory, WritePort
 from notb.circuit.questions import Question
 from notb.results import Port
 
@@ -74,13 +74,13 @@ class _Side:
         contents = ((rng.randrange(1 << size), rng.getrandbits(width) ^ self.is_faulty()),) * rng.getrandbits(
             1
         )
-        memory = Memory(handle, size, width, rng.getrandbits(width), contents)
+        memory = CircuitMemory(handle, size, width, rng.getrandbits(width), contents)
         for _ in range(rng.randint(1, 2)):
             self.words.append(self.graph.read(handle, self.word(size), width))
             self.bits += self.words[-1]
 
         def connect():
-            writes = [Write(*map(self.word, (size, width, width))) for _ in range(rng.randint(0, 2))]
+            writes = [WritePort(*map(self.word, (size, width, width))) for _ in range(rng.randint(0, 2))]
             if writes and self.style.random() < 0.3:  # what is overwritten at once does not matter
                 writes.insert(0, writes[0]._replace(data=[bit ^ 1 for bit in writes[0].data]))
             clear = self.graph.and_(self.bit(), self.bit()) if rng.random() < 0.3 else FALSE

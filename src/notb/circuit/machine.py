@@ -8,7 +8,7 @@ from msgspec import Struct
 from notb.circuit.copier import Copier
 from notb.circuit.environment import Pin
 from notb.circuit.graph import FALSE, TRUE, Graph
-from notb.circuit.memory import Memory
+from notb.circuit.memory import CircuitMemory
 
 Goal = tuple[int, int]
 """Two literals that a search wants to see high in the same step, after the opening reset."""
@@ -26,7 +26,7 @@ class Circuit(Struct):
     graph: Graph
     inputs: list[tuple[Pin, int]]
     states: list[State]
-    memories: list[Memory] = []
+    memories: list[CircuitMemory] = []
     words: list[list[int]] = []
     """The state bits that make up each register, low bit first. Only a prover's guesses rest on them."""
     live: int = TRUE
@@ -88,7 +88,7 @@ class Assembly:
         self.graph = Graph()
         self.inputs: dict[Pin, int] = {}
         self.states: dict[int, State] = {}
-        self.memories: dict[int, Memory] = {}
+        self.memories: dict[int, CircuitMemory] = {}
         self.words: list[list[int]] = []
         self.live = TRUE
 

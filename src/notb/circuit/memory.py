@@ -7,7 +7,7 @@ from notb.circuit import words
 from notb.circuit.graph import FALSE, Graph
 
 
-class Write(NamedTuple):
+class WritePort(NamedTuple):
     """A write port. It has an enable for each bit of the data."""
 
     address: list[int]
@@ -15,7 +15,7 @@ class Write(NamedTuple):
     data: list[int]
 
 
-class Memory(NamedTuple):
+class CircuitMemory(NamedTuple):
     """Two to the power of `address_bits` words. A read sees them as they were at the start of the step."""
 
     handle: int
@@ -25,7 +25,7 @@ class Memory(NamedTuple):
     fill: int = 0
     contents: tuple[tuple[int, int], ...] = ()
     """The address and value of each word that does not power up as `fill`."""
-    writes: tuple[Write, ...] = ()
+    writes: tuple[WritePort, ...] = ()
     """They happen at the end of a step, and a later one wins."""
     clear: int = FALSE
     """Sets every word to 0, after the writes."""
@@ -38,9 +38,9 @@ class Memory(NamedTuple):
     def operands(self) -> list[int]:
         return [self.clear, *(literal for write in self.writes for word in write for literal in word)]
 
-    def copied(self, handle: int, copy: Callable[[Iterable[int]], list[int]]) -> "Memory":
+    def copied(self, handle: int, copy: Callable[[Iterable[int]], list[int]]) -> "CircuitMemory":
         """The same memory in another graph."""
-        writes = tuple(Write(*map(copy, write)) for write in self.writes)
+        writes = tuple(WritePort(*map(copy, write)) for write in self.writes)
         return self._replace(handle=handle, writes=writes, clear=copy([self.clear])[0])
 
     def written(self, graph: Graph, address: list[int], word: list[int]) -> list[int]:
@@ -62,7 +62,7 @@ def transposed(rows: Sequence[int], length: int) -> list[int]:
 class Contents:
     """What a memory holds in each lane of a simulation. Only the words that were written take room."""
 
-    def __init__(self, memory: Memory, lanes: int) -> None:
+    def __init__(self, memory: CircuitMemory, lanes: int) -> None:
         self._memory, self._lanes = memory, lanes
         self._written: list[dict[int, int]] = [{} for _ in range(lanes)]
         self._initial = dict(memory.contents)

@@ -16,7 +16,7 @@ from notb.circuit import words
 from notb.circuit.copier import Copier
 from notb.circuit.graph import FALSE, OPERATION, TRUE, Graph, Operation
 from notb.circuit.machine import Circuit
-from notb.circuit.memory import Memory
+from notb.circuit.memory import CircuitMemory
 
 LANES = 64
 ALL = (1 << LANES) - 1
@@ -115,7 +115,7 @@ class Simulator:
     def _access(
         self,
         code: int,
-        memory: Memory,
+        memory: CircuitMemory,
         address: Sequence[int],
         enable: list[int],
         data: Sequence[int],

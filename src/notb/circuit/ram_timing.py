@@ -11,7 +11,7 @@ from typing import NamedTuple
 from notb.circuit import rails
 from notb.circuit.graph import FALSE, TRUE, Graph
 from notb.circuit.machine import Assembly
-from notb.circuit.memory import Memory, Write
+from notb.circuit.memory import CircuitMemory, WritePort
 from notb.circuit.netlist import Ram
 from notb.circuit.rails import ONE, ZERO, Rails, Tri
 
@@ -85,7 +85,7 @@ class TimedRam:
                 if q != FALSE:
                     self._out.update(q, following)
         ports = self._late_ports(view) if self._rose else self._ports(view, lambda c: (edge(c), FALSE))
-        writes = [Write(*([value for value, _ in word] for word in port[1:])) for port in ports]
+        writes = [WritePort(*([value for value, _ in word] for word in port[1:])) for port in ports]
         self._add(self._values, 0, writes, FALSE)
         if self.known != TRUE:
             self._connect_known(ports)
@@ -95,19 +95,19 @@ class TimedRam:
         for _, address, enable, data in ports:
             may_write = [graph.or_(*bit) for bit in enable]
             known = [graph.or_(e[1], d[1]) ^ 1 for e, d in zip(enable, data, strict=True)]
-            writes.append(Write([value for value, _ in address], may_write, known))
+            writes.append(WritePort([value for value, _ in address], may_write, known))
             anywhere = graph.and_(graph.any(dict.fromkeys(may_write)), graph.any(x for _, x in address))
             lost = graph.or_(lost, anywhere)
         self._add(self.known, 1, writes, lost)
         gained = graph.any(bit for write in writes for bit in map(graph.and_, write.enable, write.data))
         self._out.update(self.some_known, graph.and_(graph.or_(self.some_known, gained), lost ^ 1))
 
-    def _add(self, handle: int, part: int, writes: list[Write], clear: int) -> None:
+    def _add(self, handle: int, part: int, writes: list[WritePort], clear: int) -> None:
         """`part` picks the values, or which are known, from the initial contents."""
         ram = self._ram
         fill = ram.fill[part]
         contents = tuple((address, word[part]) for address, *word in ram.contents if word[part] != fill)
-        memory = Memory(handle, ram.address_bits, ram.width, fill, contents, tuple(writes), clear)
+        memory = CircuitMemory(handle, ram.address_bits, ram.width, fill, contents, tuple(writes), clear)
         self._out.memories[handle] = memory
 
 

@@ -10,7 +10,7 @@ from notb.circuit.compiling import Function, compiled_step
 from notb.circuit.environment import Pin
 from notb.circuit.graph import OPERATION, SUM, Graph, Kind, Operation
 from notb.circuit.machine import Circuit
-from notb.circuit.memory import Contents, Memory
+from notb.circuit.memory import CircuitMemory, Contents
 
 Frame = Mapping[Pin, int]
 """The lanes in which each pin is high during one step. A pin that is absent is low."""
@@ -24,7 +24,7 @@ _ADD = partial(words.compress, and_=operator.and_, or_=operator.or_, xor=operato
 class Evaluator:
     """Evaluates a graph in stages: some gates, then one sum or operation."""
 
-    def __init__(self, graph: Graph, lanes: int, memories: Iterable[Memory] = ()) -> None:
+    def __init__(self, graph: Graph, lanes: int, memories: Iterable[CircuitMemory] = ()) -> None:
         self.mask = (1 << lanes) - 1
         self.values = [0, self.mask] * len(graph)
         self.contents = {memory.handle: Contents(memory, lanes) for memory in memories}

@@ -14,7 +14,7 @@ from msgspec import structs
 from notb.circuit.environment import Pin
 from notb.circuit.graph import Graph
 from notb.circuit.machine import Assembly
-from notb.circuit.memory import Memory
+from notb.circuit.memory import CircuitMemory
 from notb.circuit.questions import Question
 from notb.prove.gates import signatures, without_memories
 
@@ -57,7 +57,7 @@ def _own_copy(question: Question) -> Question:
     return structs.replace(question, circuit=circuit, targets=kept.many(targets))
 
 
-def _effects(graph: Graph, memory: Memory) -> list[int]:
+def _effects(graph: Graph, memory: CircuitMemory) -> list[int]:
     """All that decides how a memory changes. An address or a bit of data counts only while it is written."""
     found = [memory.clear]
     for address, enable, data in memory.writes:
@@ -66,7 +66,7 @@ def _effects(graph: Graph, memory: Memory) -> list[int]:
     return found
 
 
-def _twins(memories: list[Memory], behaviour: dict[int, Hashable]) -> dict[int, int]:
+def _twins(memories: list[CircuitMemory], behaviour: dict[int, Hashable]) -> dict[int, int]:
     """By handle: for a memory of the second design, the one of the first design that it seems to equal."""
     alike = defaultdict(list)
     for memory in memories:

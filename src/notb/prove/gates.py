@@ -10,7 +10,7 @@ from notb.circuit.copier import Copier
 from notb.circuit.environment import Environment
 from notb.circuit.graph import FALSE, Graph, Operation, check_size
 from notb.circuit.machine import Assembly, Circuit, State
-from notb.circuit.memory import Memory
+from notb.circuit.memory import CircuitMemory
 from notb.circuit.questions import Question
 from notb.circuit.simulation import simulate
 from notb.circuit.stimulus import random_choices
@@ -149,7 +149,7 @@ def in_flip_flops(question: Question) -> Question:
     return structs.replace(question, circuit=circuit, targets=kept.many(targets))
 
 
-def _flip_flops(out: Assembly, memory: Memory) -> list[list[int]]:
+def _flip_flops(out: Assembly, memory: CircuitMemory) -> list[list[int]]:
     contents = dict(memory.contents)
     values = [contents.get(address, memory.fill) for address in range(1 << memory.address_bits)]
     rows = [words.constant(value, memory.width) for value in values]
@@ -158,7 +158,7 @@ def _flip_flops(out: Assembly, memory: Memory) -> list[list[int]]:
     return [[out.state(bit) for bit in row] for row in rows]
 
 
-def _write_flip_flops(out: Assembly, memory: Memory, rows: list[list[int]]) -> None:
+def _write_flip_flops(out: Assembly, memory: CircuitMemory, rows: list[list[int]]) -> None:
     for address, row in enumerate(rows):
         following = memory.written(out.graph, words.constant(address, memory.address_bits), row)
         for q, literal in zip(row, following, strict=True):

@@ -18,11 +18,11 @@ from notb.circuit.simulation import Evaluator
 from notb.prove.backends import Model
 from notb.prove.bounded import shortest_runs
 from notb.prove.deadline import Deadline
-from notb.prove.long_runs import Sampler
+from notb.prove.long_runs import StateSampler
 from notb.prove.relations import Guess, Invariant
 from notb.prove.samples import Column, Samples
 from notb.prove.satisfying import satisfy
-from notb.prove.step import Hypothesis, Step, allows, holds_at_power_up, initial_slices
+from notb.prove.step import Hypothesis, InductionStep, allows, holds_at_power_up, initial_slices
 from notb.prove.structure import Structure, Word
 
 _LEAST_WORK, _MOST_WORK = 500_000, 8_000_000
@@ -34,7 +34,7 @@ _CARRIES = 2
 class Induction:
     def __init__(self, question: Question) -> None:
         self._question, self._circuit = question, question.circuit
-        self._structure, self._sampler = Structure(self._circuit), Sampler(question)
+        self._structure, self._sampler = Structure(self._circuit), StateSampler(question)
         self._rng = random.Random(0)
         states = self._circuit.states
         is_of_state = self._circuit.graph.support([self._circuit.live]) <= {state.q for state in states}
@@ -88,7 +88,7 @@ class Induction:
         """Learns from a step that breaks the hypothesis. False if it is proven that there is none."""
         if hypothesis.invariants[live].holds == FALSE:
             return False
-        step = Step(self._circuit, hypothesis, live)
+        step = InductionStep(self._circuit, hypothesis, live)
         model = satisfy(step.graph, step.broken, deadline)
         if model is None:
             return False
@@ -103,7 +103,7 @@ class Induction:
         self._split_slices(step, values, valid)
         return True
 
-    def _variations(self, step: Step, model: Model) -> dict[int, Column]:
+    def _variations(self, step: InductionStep, model: Model) -> dict[int, Column]:
         """The solver's model in lane 0. In the other lanes, what the model does not depend on is random."""
         graph, values = step.graph, {}
         needed, single = _needed_leaves(graph, step.broken, model)
@@ -115,7 +115,7 @@ class Induction:
             values[leaf] = ALL * (leaf in model) ^ changed
         return values
 
-    def _split_slices(self, step: Step, values: list[Column], valid: Column) -> None:
+    def _split_slices(self, step: InductionStep, values: list[Column], valid: Column) -> None:
         sizes = {memory.handle: memory.address_bits for memory in self._circuit.memories}
         kinds: dict[tuple[int, ...], int] = {}
         slices = {}

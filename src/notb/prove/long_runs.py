@@ -134,7 +134,7 @@ def _inputs(runs: _Runs, seed: int, steps: int, lane: int) -> list[Frame]:
     return frames
 
 
-class Sampler:
+class StateSampler:
     """Finds states that follow from given ones. Memories are folded small, since only guesses rest on it."""
 
     def __init__(self, question: Question) -> None:

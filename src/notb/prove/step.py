@@ -12,7 +12,7 @@ from notb.circuit import words
 from notb.circuit.copier import Copier
 from notb.circuit.graph import FALSE, TRUE, Graph
 from notb.circuit.machine import Circuit
-from notb.circuit.memory import Memory
+from notb.circuit.memory import CircuitMemory
 from notb.prove.relations import Invariant
 from notb.prove.unrolling import TimeFrame
 
@@ -43,7 +43,7 @@ def holds_at_power_up(circuit: Circuit, hypothesis: Hypothesis) -> bool:
     return alike and allows(graph, hypothesis, first.copy(hypothesis.live), first.state) == TRUE
 
 
-def initial_slices(memories: list[Memory]) -> dict[Slice, int]:
+def initial_slices(memories: list[CircuitMemory]) -> dict[Slice, int]:
     """Numbers for the slices, as in `Hypothesis`, that are true at power-up."""
     kinds: dict[object, int] = {}
     slices = {}
@@ -71,7 +71,7 @@ def _obeys(graph: Graph, invariant: Invariant, state: Callable[[int], int]) -> i
     return graph.and_(graph.any(apart) ^ 1, copy(invariant.holds))
 
 
-class Step:
+class InductionStep:
     """Two steps, from the states in which `live` has one value. The step holds if `broken` is never high.
 
     Bits that are claimed to be equal start as one leaf. The logic that two designs share is then built once,

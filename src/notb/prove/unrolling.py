@@ -7,7 +7,7 @@ from notb.circuit import words
 from notb.circuit.environment import Pin
 from notb.circuit.graph import Graph
 from notb.circuit.machine import Circuit
-from notb.circuit.memory import Memory
+from notb.circuit.memory import CircuitMemory
 from notb.prove.gates import ReadReplacer
 
 Reader = Callable[[int, list[int]], list[int]]
@@ -52,7 +52,9 @@ class TimeFrame:
         return memory.written(self._graph, address, self.read(handle, address))
 
 
-def _initial_word(graph: Graph, memories: Mapping[int, Memory], handle: int, address: list[int]) -> list[int]:
+def _initial_word(
+    graph: Graph, memories: Mapping[int, CircuitMemory], handle: int, address: list[int]
+) -> list[int]:
     memory = memories[handle]
     fill = words.constant(memory.fill, memory.width)
     rows = {at: words.constant(value, memory.width) for at, value in memory.contents}

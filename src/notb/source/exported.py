@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Piece(Struct):
+class PortPiece(Struct):
     """Some bits of a port, which NoTB treats as one vector."""
 
     selector: str
@@ -19,7 +19,7 @@ class Aggregate(Struct):
 
     word_type: str
     dimensions: str
-    pieces: list[Piece]
+    pieces: list[PortPiece]
 
 
 class InterfacePort(Struct):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from notb.source.exported import InterfacePort, Piece, PortLayout
+from notb.source.exported import InterfacePort, PortLayout, PortPiece
 
 _PLAIN = PortLayout()
 
@@ -103,7 +103,7 @@ def _interface(
 def _assignments(dut: DesignInstance, name: str, typed: str, vector: str, is_input: bool) -> Iterator[str]:
     """Between a signal of the port's own type and the testbench's vector."""
     aggregate = dut.layout.aggregates.get(name)
-    for piece in aggregate.pieces if aggregate else [Piece("", 0, 0, None)]:
+    for piece in aggregate.pieces if aggregate else [PortPiece("", 0, 0, None)]:
         bits = (
             f"{vector}[{piece.low} +: {piece.width}]" if aggregate and len(aggregate.pieces) > 1 else vector
         )
