@@ -16,6 +16,7 @@ from notb.frontend.types import Unmodelled
 
 _KIND = ast.CaseStatementCondition
 _WILDCARDS = {_KIND.WildcardJustZ: Pending.IS_FLOATING, _KIND.WildcardXOrZ: Pending.IS_UNKNOWN}
+_COUNTED_BITS = 8
 _FULL_CASE = re.compile(r"(//|/\*)\s*(synopsys|synthesis|pragma)\b.*\bfull_case\b|\(\*[^)]*\bfull_case\b")
 
 
@@ -27,14 +28,15 @@ def _case(process: Process, node: Any) -> None:
         raise Unmodelled("a case on a real number is not modelled")
     graph, flow, items = process.graph, process.flow, node.items
     selector, hits = process.evaluate(node.expr), []
+    narrow = graph.trim(selector)
+    unmatched = set(range(1 << graph.width(narrow))) if graph.width(narrow) <= _COUNTED_BITS else {-1}
 
     def arms_from(index: int) -> None:
         if index == len(items):
             process.execute(node.defaultCase)
             return
-        hits.append(
-            graph.any_of([_match(process, node, selector, label) for label in items[index].expressions])
-        )
+        labels = [_match(process, node, selector, label, unmatched) for label in items[index].expressions]
+        hits.append(graph.any_of(labels) if unmatched else HIGH)
         flow.either(hits[-1], lambda: process.execute(items[index].stmt), lambda: arms_from(index + 1))
 
     before = flow.snapshot()
@@ -52,11 +54,13 @@ def _constant_arm(process: Process, node: Any) -> tuple[Any] | None:
     return (next((statement for labels, statement in arms if selector in labels), node.defaultCase),)
 
 
-def _match(process: Process, case: Any, selector: int, label: Any) -> int:
+def _match(process: Process, case: Any, selector: int, label: Any, unmatched: set[int]) -> int:
+    """A constant label takes its value out of `unmatched`. Once none is left, the arm needs no test."""
     graph, kind = process.graph, case.condition
     if kind == _KIND.Inside:
         return is_member(process, selector, case.expr.type, label)
     word, wildcard = process.evaluate(label), _WILDCARDS.get(kind)
+    unmatched -= {graph.value(word)}
     for node, value, what in (
         (label, word, "a case label that matches only"),
         (case.expr, selector, "a case on a constant"),

@@ -31,7 +31,7 @@ _GATE = re.compile(
 
 @contextmanager
 def driving(draft: Draft, node: Any, *targets: Any) -> Iterator[Process]:
-    """What is written within becomes a driver. If it is not modelled, the targets and the node's are spoiled."""
+    """What is written within becomes a driver. An error spoils the targets, and all that the node writes."""
     process = process_for(draft, Block("continuous", draft.place(node)))
     try:
         yield process

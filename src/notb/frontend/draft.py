@@ -37,6 +37,7 @@ class Draft:
         self._signal_numbers: dict[tuple[Variable, int], int] = {}
         self._substitutions: dict[tuple[tuple[int, int], ...], Substitution] = {}
         self._places: dict[Any, Place] = {}
+        self._noted: set[Place] = set()
         self._shared: set[Place] = set()
         self._prefix = f"{compiled.top.hierarchicalPath}."
 
@@ -72,6 +73,9 @@ class Draft:
             raise Refusal(fault.kind, fault.reason, fault.place.line, fault.place.file)
         if untrusted:
             raise Refusal(fault.kind, fault.reason + HINT, untrusted[0].line, untrusted[0].file)
+        if fault.place in self._noted:
+            return
+        self._noted.add(fault.place)
         where = f"line {fault.place.line} of {PurePosixPath(fault.place.file or '').name}"
         self.notes[f"read as hardware, though {fault.reason} ({where})"] = None
 

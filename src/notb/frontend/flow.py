@@ -1,10 +1,11 @@
 """The values of a block's variables along every path at once: branches, jumps, and the merges after them."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from operator import itemgetter
+from itertools import compress, count
+from operator import is_not, itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from notb.circuit.wordnodes import HIGH, LOW, Op
@@ -182,9 +183,12 @@ class Flow:
         return merged
 
     def _merged(self, condition: int, yes: Pieces, no: Pieces) -> Pieces:
+        if yes == no:
+            return yes
+        head, tail = _in_common(yes, no), _in_common(reversed(yes), reversed(no))
         merged = []
-        low, i, j = yes[0].low, 0, 0
-        while i < len(yes):
+        low, i, j = yes[head].low, head, head
+        while i < len(yes) - tail:
             a, b = yes[i], no[j]
             ends = a.low + a.width, b.low + b.width
             end = min(ends)
@@ -192,7 +196,7 @@ class Flow:
                 a if a is b else self._muxed(condition, self._cut(a, low, end), self._cut(b, low, end))
             )
             low, i, j = end, i + (ends[0] == end), j + (ends[1] == end)
-        return tuple(merged)
+        return yes[:head] + tuple(merged) + yes[i:]
 
     def _muxed(self, condition: int, a: Piece, b: Piece) -> Piece:
         graph = self._graph
@@ -206,3 +210,8 @@ class Flow:
                 data, (a.place, b.place) if operands[0] == condition else (b.place, a.place)
             )
         return Piece(a.low, a.width, assigned, data)
+
+
+def _in_common(a: Iterable[Piece], b: Iterable[Piece]) -> int:
+    """How many pieces both start with. A loop over a wide vector changes few of them in each turn."""
+    return next(compress(count(), map(is_not, a, b)))

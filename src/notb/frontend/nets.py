@@ -170,7 +170,7 @@ class Nets(Linker):
         return graph.or_(graph.and_(flags, a), graph.and_(graph.not_(flags), b))
 
     def _check_not_read_back(self, driver: Driver, net: Variable) -> None:
-        """Simulators make one net of an output and what it connects to, so it would show the other drivers."""
+        """Simulators join an output to the net outside, so reading it would show the other drivers."""
         if (port := driver.block.port) is not None and port.is_net:
             if port.is_read:
                 reason = f"the output {port.name} is read, and drives {net.name} together with something else"

@@ -1,4 +1,4 @@
-"""Hazards within one block: where a simulator runs it too early, too late or never, and so parts from hardware."""
+"""Hazards within one block: a simulator runs it too early, too late or never, and so parts from hardware."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -29,7 +29,8 @@ def check_order(nets: Nets) -> None:
     for block, follows in nets.stores.event_follows:
         for driver, bits in _watched(nets, follows):
             if driver.nonblocking:
-                reason = f"{bits.variable.name} drives a clock or a reset, and its <= makes it change late or twice: a race"
+                reason = f"{bits.variable.name} drives a clock or a reset, and its <= makes it change"
+                reason += " late or twice: a race"
                 draft.report(Fault(reason, driver.place, hazard=True), block.place)
 
 
@@ -52,7 +53,8 @@ def _check_stale_reads(draft: Draft, block: Block, drivers: dict[Driver, Bits]) 
                 sorted({each.guard for each in reads[bits.variable] if each.bits.overlaps(bits)})
             )
             if draft.graph.possible(draft.graph.and_(early, driver.enable)):
-                reason = f"{bits.variable.name} is read before the block assigns it, so a simulator sees its old value"
+                name = bits.variable.name
+                reason = f"{name} is read before the block assigns it, so a simulator sees its old value"
                 draft.report(Fault(reason, block.place, hazard=True))
 
 
@@ -61,21 +63,22 @@ def _check_overtaken(nets: Nets, block: Block, own: int) -> None:
 
     A combinational block runs again when it has, so there it matters only if the variable changes once more.
     """
-    graph, accesses, checked = nets.draft.graph, block.accesses, set()
+    graph, accesses = nets.draft.graph, block.accesses
     for at, read in enumerate(accesses):
         follows = 0
         for bits, mask in () if read.write else nets.followers.get(read.bits.variable, ()):
             follows |= mask & own if bits.overlaps(read.bits) else 0
         for driver, source in _watched(nets, follows):
-            if source.variable is read.bits.variable or (driver, read.bits.variable) in checked:
+            if source.variable is read.bits.variable:
                 continue
             racing = graph.and_(read.guard, _written(nets, accesses[:at], source))
             if block.kind == "combinational":
                 racing = graph.and_(racing, _written(nets, accesses[at:], source))
             if graph.possible(racing):
-                checked.add((driver, read.bits.variable))
-                reason = f"{read.bits.variable.name} follows {source.variable.name}, but is read just as that changes: a race"
+                wire, variable = read.bits.variable.name, source.variable.name
+                reason = f"{wire} follows {variable}, but is read just as that changes: a race"
                 nets.draft.report(Fault(reason, driver.place, hazard=True))
+                return
 
 
 def _written(nets: Nets, accesses: list[Access], bits: Bits) -> int:

@@ -39,7 +39,7 @@ class TopPort(NamedTuple):
 
 
 def interfaces_of(top: Any) -> list[tuple[str, Any, Any]]:
-    """Each interface that is a port: its name, the instance that slang made for it, and its modport or None."""
+    """Each interface that is a port: its name, slang's instance for it, and its modport or None."""
     found = []
     for port in top.body.portList:
         if port.kind == _KIND.InterfacePort:

@@ -1,4 +1,4 @@
-"""Hazards between blocks: where a simulator's order of events, or a wire's delay, would decide the behaviour."""
+"""Hazards between blocks: a simulator's order of events, or a wire's delay, would decide the behaviour."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -130,7 +130,7 @@ class _Circuit:
             )
 
     def check_glitches(self) -> None:
-        """`clk & r` pulses when r falls at the rising edge of clk. We model settled levels, and would miss it."""
+        """`clk & r` pulses when r falls at the rising edge of clk. Settled levels do not show that."""
         controls = {control: store for store in self._stores for control in (store.load, store.clock)}
         for control, user in controls.items():
             support, causes = self.support(control), defaultdict[int, int](int)
@@ -150,8 +150,8 @@ class _Circuit:
             read = self.support(latch.load, latch.value)
             for early in self._members(read & self._blocking):
                 if read & self._flops & ~self._blocking or read & self.support(early.clock):
-                    reason = f"{early.name} is assigned with = at a clock edge and feeds the latch {latch.name}: a race"
-                    self._report(reason, early, latch)
+                    reason = f"{early.name} is assigned with = at a clock edge and feeds the latch"
+                    self._report(f"{reason} {latch.name}: a race", early, latch)
 
     def check_clocked_blocks(self) -> None:
         blocks: dict[Block, list[_Store]] = defaultdict(list)
@@ -213,7 +213,7 @@ class _Circuit:
         return self.support(*loads)
 
     def _parents(self, clock: int) -> set[int]:
-        """The clocks whose edges can make one of this. An enable that changes while its gate is shut makes none."""
+        """The clocks whose edges can tick this one. An enable that changes while its gate is shut cannot."""
         return {
             source.clock
             for number in self._numbers(self.support(clock) & self._flops)

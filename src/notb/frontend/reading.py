@@ -44,7 +44,7 @@ def _check_numbers(draft: Draft) -> None:
     compiled = draft.compiled
     for diagnostic in compiled.compilation.getParseDiagnostics():
         if diagnostic.code == pyslang.Diags.SignedIntegerOverflow:
-            reason = "a number with no size is too large for 32 signed bits, and tools differ on it: give it a size"
+            reason = "tools differ on a number with no size that is past 32 signed bits: give it a size"
             draft.report(Fault(reason, Place(*compiled.place(diagnostic.location))))
 
 
