@@ -8,6 +8,7 @@ from notb.render import markdown
 from notb.render.page import Page
 from notb.resolve.answers import Resolution, read_resolution
 from notb.results import Result
+from notb.source.flattening import without_common_files
 from notb.source.source import Source
 from notb.store.layout import answers_folder
 from notb.store.reading import Folder
@@ -27,7 +28,7 @@ class Pages:
         pool = self.folder.pool(task)
         sources = {entry.id: entry.source for entry in pool.entries if isinstance(entry.source, Source)}
         rivals = rivals_of(pool.outcome)[:most_rivals]
-        page = Page(task, pool.outcome, rivals, sources, self._resolution(task))
+        page = Page(task, pool.outcome, rivals, without_common_files(sources), self._resolution(task))
         witnesses = [rival.difference.witness for rival in rivals if rival.difference.witness]
         if any(with_files or is_raw(witness) for witness in witnesses):
             try:

@@ -8,7 +8,8 @@ from pyslang import parsing, syntax
 from notb.frontend.compiling import Compiled, compile_source
 from notb.frontend.compiling.printing import printed, tokens_of
 from notb.frontend.lifetimes import release
-from notb.source.exported import Exported, PortLayout
+from notb.frontend.port_layout import port_layout
+from notb.source.exported import Exported
 from notb.source.source import Source
 
 
@@ -22,7 +23,7 @@ def renamed(source: Source, top: str, params: dict[str, str], synthesis: bool, s
         text,
         frozenset(names),
         _data(compiled, "\n".join([text, *params.values()])),
-        PortLayout(),
+        port_layout(compiled.top),
     )
 
 

@@ -20,6 +20,7 @@ class Aggregate(Struct):
     word_type: str
     dimensions: str
     pieces: list[PortPiece]
+    can_be_net: bool
 
 
 class InterfacePort(Struct):

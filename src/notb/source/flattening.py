@@ -4,6 +4,8 @@ import posixpath
 import re
 from typing import NamedTuple
 
+from msgspec import structs
+
 from notb.source.source import Files, Source
 
 _MAX_DEPTH = 16
@@ -23,6 +25,23 @@ def flatten(source: Source) -> Flattened:
     for path in source.own.order:
         paster.paste(source.own, path, 0)
     return Flattened("\n".join(paster.lines) + "\n", source.origins or paster.origins)
+
+
+def without_common_files(sources: dict[str, Source]) -> dict[str, Source]:
+    """For showing designs from file lists: the files that all of them have would bury the rest."""
+    shown = {}
+    for id, source in sources.items():
+        texts = source.own.texts
+        order = [
+            path
+            for path in source.own.order
+            if not all(texts[path] in other.own.texts.values() for other in sources.values())
+        ]
+        is_cut = source.own.from_list and order
+        shown[id] = (
+            structs.replace(source, own=structs.replace(source.own, order=order)) if is_cut else source
+        )
+    return shown
 
 
 class _Paster:

@@ -1,6 +1,6 @@
 """Candidates with every file that they need, ready for a machine that shares no disk with us."""
 
-import posixpath
+import os
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -46,7 +46,8 @@ class Entry(Struct):
         if not isinstance(self.source, Source) or path not in self.source.own.texts:
             return path
         if self.root is not None:
-            return posixpath.normpath(posixpath.join(self.root, path))
+            whole = Path(self.root, path)
+            return str(whole) if whole.is_absolute() else os.path.relpath(whole)
         if path == SINGLE_FILE:
             return self.id
         for main in self.source.own.order:

@@ -68,7 +68,9 @@ def instantiation(
         connections[name] = net
         if aggregate := dut.layout.aggregates.get(name):
             connections[name] = whole = dut.wire(f"{name}_typed")
-            yield f"  {dut.expression(aggregate.word_type)} {whole} {aggregate.dimensions};"
+            # Icarus passes an array out of a module only into a net.
+            wire = "wire " if aggregate.dimensions and aggregate.can_be_net and name not in inputs else ""
+            yield f"  {wire}{dut.expression(aggregate.word_type)} {whole} {aggregate.dimensions};"
             yield from _assignments(dut, name, whole, net, name in inputs)
     settings = ", ".join(
         f".{dut.spelling(name)}({dut.expression(value)})" for name, value in parameters.items()

@@ -64,9 +64,7 @@ def witness_testbench(
     outputs = {name: len(both[0]) for name, both in first.outputs.items()}
     form = "%0d" if len(witness.values[0]) <= 16 else "'h%h"
     shown = f'{quoted(witness.output)} is {form} in a, and {form} in b", {left}, {right}'
-    lines = [
-        *map(comment, about),
-        *_expectations(witness),
+    bench = [
         PREAMBLE,
         "",
         "module notb_witness;",
@@ -80,10 +78,15 @@ def witness_testbench(
         "  end",
         "endmodule",
     ]
+    designs = []
     for each in (a, b):
-        lines += ["", f"// Design {each.label}, with _{each.label} after its global names.", PREAMBLE]
-        lines.append(re.sub(r"\n{3,}", "\n\n", each.text.strip()))
-    return "\n".join(lines) + "\n"
+        designs += ["", f"// Design {each.label}, with _{each.label} after its global names.", PREAMBLE]
+        designs.append(re.sub(r"\n{3,}", "\n\n", each.text.strip()))
+    uses_their_types = (
+        a.layout.aggregates or b.layout.aggregates or "::" in "".join(witness.parameters.values())
+    )
+    body = [*designs, "", *bench] if uses_their_types else bench + designs
+    return "\n".join([*map(comment, about), *_expectations(witness), *body]) + "\n"
 
 
 def _expectations(witness: Witness) -> Iterator[str]:

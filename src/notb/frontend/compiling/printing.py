@@ -17,7 +17,6 @@ _KEPT = (
     _SYNTAX.DefaultNetTypeDirective,
     _SYNTAX.BeginKeywordsDirective,
     _SYNTAX.EndKeywordsDirective,
-    _SYNTAX.ResetAllDirective,
 )
 _COPIED = (_TRIVIA.Whitespace, _TRIVIA.BlockComment)
 _WORD = re.compile(r"[\w'?]")
@@ -99,6 +98,8 @@ def _space_before(parsed: Parsed, token: Any, previous: str) -> Iterator[str]:
 
 def _directive(directive: Any) -> str:
     """It also holds the line break before it."""
+    if directive.kind == _SYNTAX.ResetAllDirective:  # a testbench's `timescale must outlast it
+        return "\n`default_nettype wire\n"
     if directive.kind in _KEPT:
         return "\n" + " ".join(word.rawText for word in directive if word) + "\n"
     starts_line = any(item.kind == _TRIVIA.EndOfLine for item in directive.getFirstToken().trivia)
