@@ -1,1 +1,1 @@
-"""RTL to circuits. The only user of pyosys and pyslang, which load in worker processes alone."""
+"""slang's tree to a design. The only user of pyslang, which loads in worker processes alone."""

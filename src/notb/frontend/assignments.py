@@ -9,12 +9,12 @@ from notb.circuit.design import Place
 from notb.circuit.wordnodes import HIGH, LOW, Op
 from notb.frontend.effects import signals_in
 from notb.frontend.expressions import reversed_in_slices
+from notb.frontend.faults import Unmodelled
 from notb.frontend.flow import Slot
 from notb.frontend.operators import may_be_unknown
 from notb.frontend.process import Handlers, Process, Reference
 from notb.frontend.records import Bits
 from notb.frontend.references import reference_to
-from notb.frontend.types import Unmodelled
 
 _DELAYS = (ast.TimingControlKind.Delay, ast.TimingControlKind.Delay3)
 
@@ -33,9 +33,9 @@ def targets_of(process: Process, node: Any) -> list[Reference]:
         if any(isinstance(part, ast.StreamingConcatenationExpression) and part.sliceSize for part in parts):
             raise Unmodelled("an assignment to a stream within a stream is not modelled")
     elif isinstance(node, ast.SimpleAssignmentPatternExpression):
-        if not all(isinstance(each.right, ast.EmptyArgumentExpression) for each in node.elements):  # type: ignore[attr-defined]
+        if not all(isinstance(each.right, ast.EmptyArgumentExpression) for each in node.elements):
             raise Unmodelled("an assignment to a pattern whose parts have other types is not modelled")
-        parts = [each.left for each in node.elements]  # type: ignore[attr-defined]
+        parts = [each.left for each in node.elements]
     else:
         return [reference_to(process, node)]
     return [target for group in [targets_of(process, part) for part in parts][::-1] for target in group]

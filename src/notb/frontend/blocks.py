@@ -8,9 +8,9 @@ from notb.circuit.wordnodes import LOW
 from notb.frontend import assignments, calls, cases, expressions, loops, operators, references, statements
 from notb.frontend.draft import Draft
 from notb.frontend.effects import Effects
+from notb.frontend.faults import Unmodelled
 from notb.frontend.process import Handlers, Process
-from notb.frontend.records import Bits, Block, Fault, Variable
-from notb.frontend.types import Unmodelled
+from notb.frontend.records import Bits, Block, Variable
 
 HANDLERS: Handlers = {
     kind: handler
@@ -19,6 +19,7 @@ HANDLERS: Handlers = {
 }
 """All that is modelled, by slang's class of node."""
 _BLOCK, _TIMING, _EDGE = ast.ProceduralBlockKind, ast.TimingControlKind, ast.EdgeKind
+_LEVEL = _EDGE["None_"]
 
 
 def process_for(draft: Draft, block: Block) -> Process:
@@ -35,7 +36,7 @@ def run_block(draft: Draft, symbol: Any) -> Process | None:
             return _executed(draft, Block("combinational", place, waits_for="everything"), symbol.body)
         return _always(draft, symbol)
     except Unmodelled as error:
-        fault = error.args[1] if len(error.args) > 1 else Fault(error.args[0], place)
+        fault = error.at(place)
         process_for(draft, Block("continuous", place)).mark(Effects(symbol.body), fault)
         return None
 
@@ -79,10 +80,10 @@ def _always(draft: Draft, symbol: Any) -> Process:
     if any(event.kind != _TIMING.SignalEvent for event in events):
         raise Unmodelled("an always block that waits for no event has no meaning in hardware")
     if any(event.iffCondition is not None for event in events) and (
-        len(events) > 1 or events[0].edge == _EDGE.None_
+        len(events) > 1 or events[0].edge == _LEVEL
     ):
         raise Unmodelled("iff on anything but a lone clock is not modelled")
-    if all(event.edge == _EDGE.None_ for event in events):
+    if all(event.edge == _LEVEL for event in events):
         listed = [_event(draft, event)[0] for event in events]
         return _executed(draft, Block("combinational", place, waits_for="list", listed=listed), timed.stmt)
     if any(event.edge not in (_EDGE.PosEdge, _EDGE.NegEdge) for event in events):

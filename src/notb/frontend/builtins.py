@@ -8,9 +8,10 @@ from notb.circuit.wordnodes import HIGH, LOW, Op
 from notb.frontend import reals
 from notb.frontend.constants import word_of
 from notb.frontend.draftgraph import DraftGraph
+from notb.frontend.faults import Unmodelled
 from notb.frontend.memfiles import load_memory
 from notb.frontend.process import Process
-from notb.frontend.types import Unmodelled, is_array, width_of
+from notb.frontend.types import is_array, width_of
 
 _REDUCTIONS = {"sum": Op.ADD, "product": Op.MULTIPLY, "and": Op.AND, "or": Op.OR, "xor": Op.XOR}
 

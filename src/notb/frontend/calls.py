@@ -9,9 +9,9 @@ from notb.frontend.assignments import copy_out
 from notb.frontend.builtins import call_builtin
 from notb.frontend.constants import word_of
 from notb.frontend.expressions import converted
+from notb.frontend.faults import Unmodelled
 from notb.frontend.process import Handlers, Process, Reference
 from notb.frontend.references import reference_to
-from notb.frontend.types import Unmodelled
 
 _DIRECTION = ast.ArgumentDirection
 _AUTOMATIC = ast.VariableLifetime.Automatic

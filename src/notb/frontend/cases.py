@@ -8,11 +8,11 @@ from pyslang import ast
 from notb.circuit.wordnodes import HIGH, LOW
 from notb.frontend.draftgraph import Pending
 from notb.frontend.expressions import is_member
+from notb.frontend.faults import Fault, Unmodelled
 from notb.frontend.flow import Values
 from notb.frontend.operators import matches
 from notb.frontend.process import Handlers, Process
-from notb.frontend.records import Fault, Piece
-from notb.frontend.types import Unmodelled
+from notb.frontend.records import Piece
 
 _KIND = ast.CaseStatementCondition
 _WILDCARDS = {_KIND.WildcardJustZ: Pending.IS_FLOATING, _KIND.WildcardXOrZ: Pending.IS_UNKNOWN}

@@ -6,8 +6,8 @@ from notb.circuit.environment import ASSUMED, compared
 from notb.circuit.netlist import Netlist
 from notb.errors import Refusal
 from notb.frontend.elaborate import elaborate
+from notb.frontend.faults import HINT
 from notb.frontend.names import is_one_expression
-from notb.frontend.records import HINT
 from notb.frontend.types import declaration
 from notb.source.source import Source
 

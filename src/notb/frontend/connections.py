@@ -15,10 +15,10 @@ from notb.frontend.blocks import process_for
 from notb.frontend.draft import Draft
 from notb.frontend.drivers import record
 from notb.frontend.effects import Effects, signals_in
+from notb.frontend.faults import Fault, Unmodelled
 from notb.frontend.process import Process, Reference
-from notb.frontend.records import Bits, Block, Driver, Fault
+from notb.frontend.records import Bits, Block, Driver
 from notb.frontend.references import reference_to
-from notb.frontend.types import Unmodelled
 
 _DIRECTION = ast.ArgumentDirection
 _PLAIN_NETS = ("wire", "tri", "uwire")
@@ -36,7 +36,7 @@ def driving(draft: Draft, node: Any, *targets: Any) -> Iterator[Process]:
     try:
         yield process
     except Unmodelled as error:
-        fault = error.args[1] if len(error.args) > 1 else Fault(error.args[0], process.block.place)
+        fault = error.at(process.block.place)
         process.mark(Effects(node), fault)
         for symbol in targets:
             draft.variable(symbol).fault = fault

@@ -7,7 +7,8 @@ from typing import Any
 import pyslang
 
 from notb.frontend.draftgraph import DraftGraph
-from notb.frontend.types import REAL_WIDTH, Unmodelled, fields_of, is_array, width_of
+from notb.frontend.faults import Unmodelled
+from notb.frontend.types import REAL_WIDTH, fields_of, is_array, width_of
 
 
 def word_of(graph: DraftGraph, value: Any, kind: Any) -> int:

@@ -9,12 +9,12 @@ from pyslang import ast
 
 from notb.circuit.design import Box, Instance, Place
 from notb.circuit.wordgraph import Substitution
-from notb.errors import Refusal
 from notb.frontend.compiling import Compiled
 from notb.frontend.draftgraph import DraftGraph, Pending
 from notb.frontend.effects import Effects
-from notb.frontend.records import HINT, Driver, Fault, Variable
-from notb.frontend.types import Unmodelled, dimensions_of, width_of
+from notb.frontend.faults import Fault, Unmodelled
+from notb.frontend.records import Driver, Variable
+from notb.frontend.types import dimensions_of, width_of
 
 MAX_WIDTH = 1 << 20
 MAX_DEPTH = 1 << 26
@@ -37,6 +37,7 @@ class Draft:
         self._signal_numbers: dict[tuple[Variable, int], int] = {}
         self._substitutions: dict[tuple[tuple[int, int], ...], Substitution] = {}
         self._places: dict[Any, Place] = {}
+        self._effects: dict[Any, Effects] = {}
         self._noted: set[Place] = set()
         self._shared: set[Place] = set()
         self._prefix = f"{compiled.top.hierarchicalPath}."
@@ -60,6 +61,11 @@ class Draft:
             self._substitutions[key] = Substitution(self.graph, levels)
         return self._substitutions[key]
 
+    def effects(self, node: Any) -> Effects:
+        if node not in self._effects:
+            self._effects[node] = Effects(node)
+        return self._effects[node]
+
     def path(self, symbol: Any) -> str:
         return str(symbol.hierarchicalPath).removeprefix(self._prefix)
 
@@ -70,9 +76,9 @@ class Draft:
         """Refuses the design. A hazard is only noted if all the code that takes part in it is trusted."""
         untrusted = [place for place in (fault.place, *others) if not self.trusts(place)]
         if not fault.hazard:
-            raise Refusal(fault.kind, fault.reason, fault.place.line, fault.place.file)
+            raise fault.refusal()
         if untrusted:
-            raise Refusal(fault.kind, fault.reason + HINT, untrusted[0].line, untrusted[0].file)
+            raise fault._replace(place=untrusted[0]).refusal()
         if fault.place in self._noted:
             return
         self._noted.add(fault.place)
@@ -97,11 +103,13 @@ class Draft:
         try:
             width = width_of(word_type)
         except Unmodelled as error:
-            variable.fault = Fault(str(error), place)
+            variable.fault = error.at(place)
             return variable
         depth = dimensions[0].stride * len(dimensions[0].indices) if dimensions else 1
         # To slang, `[0:2**32-1]` is `[0:-1]`: two words. A bound that is written as negative is meant.
-        if any(each.lowest < 0 for each in dimensions) and not re.search(r"[\[:][\s(]*-", str(symbol.syntax)):
+        if any({each.left, each.right} == {0, -1} for each in dimensions) and not re.search(
+            r"[\[:][\s(]*-", str(symbol.syntax)
+        ):
             variable.fault = Fault(
                 f"{name} has a bound below 0, as 2^32 words or more give", place, kind="limit"
             )

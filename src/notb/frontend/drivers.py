@@ -6,9 +6,10 @@ from itertools import groupby
 
 from notb.circuit.wordnodes import HIGH, LOW
 from notb.frontend.draft import Draft
+from notb.frontend.faults import Fault
 from notb.frontend.flow import Slot
 from notb.frontend.process import Process
-from notb.frontend.records import ArrayWrite, Driver, Fault, Piece, Variable
+from notb.frontend.records import ArrayWrite, Driver, Piece, Variable
 
 _MOST_FIXED_PORTS = 16
 """An array that one block writes at more constant addresses, as a reset loop does, is made of registers."""

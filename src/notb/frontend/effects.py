@@ -4,6 +4,7 @@ What NoTB does not model spoils just the variables that it could write. So this 
 """
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from pyslang import ast
@@ -53,7 +54,7 @@ class Effects:
         """It can write to signals that it does not name, as through a virtual interface."""
         self._routines: set[Any] = set()
         self._depth = 0
-        self._handlers = {
+        self._handlers: dict[Any, Callable[[Any], None]] = {
             _E.Assignment: self._assignment,
             _E.UnaryOp: self._unary,
             _E.Call: self._call,

@@ -6,9 +6,9 @@ from notb.circuit.lowering import lower
 from notb.circuit.netlist import Netlist
 from notb.errors import Refusal
 from notb.frontend.compiling import compile_source, hidden_from_synthesis
+from notb.frontend.faults import HINT
 from notb.frontend.lifetimes import release
 from notb.frontend.reading import read_design
-from notb.frontend.records import HINT
 from notb.source.source import Source
 
 

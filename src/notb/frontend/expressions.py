@@ -8,9 +8,10 @@ from notb.circuit.wordnodes import HIGH
 from notb.frontend import reals
 from notb.frontend.constants import word_of
 from notb.frontend.draftgraph import DraftGraph, Pending
+from notb.frontend.faults import Unmodelled
 from notb.frontend.operators import matches, truth
 from notb.frontend.process import Handlers, Process
-from notb.frontend.types import Unmodelled, dimensions_of, is_array, is_real, width_of
+from notb.frontend.types import dimensions_of, is_array, is_real, width_of
 
 _CONVERSION = ast.ConversionKind
 
@@ -100,14 +101,6 @@ def _pattern(process: Process, node: Any) -> int:
     return _sized(process, word, node.type)
 
 
-def _structured_pattern(process: Process, node: Any) -> int:
-    """slang lists the elements of an array from its lowest index, whichever way the range runs."""
-    elements, kind = list(node.elements), node.type
-    if not kind.isStruct and kind.hasFixedRange and kind.fixedRange.left > kind.fixedRange.right:
-        elements.reverse()
-    return _sized(process, _joined(process, elements), kind)
-
-
 def _streaming(process: Process, node: Any) -> int:
     if any(stream.withExpr is not None for stream in node.streams):
         raise Unmodelled("a stream with a `with` range is not modelled")
@@ -170,7 +163,7 @@ HANDLERS: Handlers = {
     ast.ReplicationExpression: _replication,
     ast.SimpleAssignmentPatternExpression: _pattern,
     ast.ReplicatedAssignmentPatternExpression: _pattern,
-    ast.StructuredAssignmentPatternExpression: _structured_pattern,
+    ast.StructuredAssignmentPatternExpression: _pattern,
     ast.StreamingConcatenationExpression: _streaming,
     ast.InsideExpression: _inside,
     ast.MinTypMaxExpression: lambda process, node: process.evaluate(node.selected),

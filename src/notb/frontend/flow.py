@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from notb.circuit.wordnodes import HIGH, LOW, Op
 from notb.frontend.draft import Draft
+from notb.frontend.faults import Unmodelled
 from notb.frontend.records import Piece, Pieces, Variable
-from notb.frontend.types import Unmodelled
 
 T = TypeVar("T")
 UNSET = -1

@@ -8,15 +8,14 @@ from pyslang import ast
 
 from notb.circuit.design import Box, Instance
 from notb.circuit.wordnodes import Op
-from notb.errors import Refusal
 from notb.frontend import connections
 from notb.frontend.assignments import copy_out
 from notb.frontend.blocks import run_block
 from notb.frontend.draft import Draft
 from notb.frontend.drivers import record_blocks
 from notb.frontend.effects import Effects, signals_in
-from notb.frontend.records import Fault
-from notb.frontend.types import Unmodelled, width_of
+from notb.frontend.faults import Fault, Unmodelled
+from notb.frontend.types import width_of
 
 _KIND, _DIRECTION = ast.SymbolKind, ast.ArgumentDirection
 _SCOPES = (_KIND.GenerateBlock, _KIND.GenerateBlockArray, _KIND.InstanceArray)
@@ -127,7 +126,7 @@ def _not_modelled(draft: Draft, member: Any) -> None:
             Fault("the output of a checker is not modelled", place),
         )
     else:
-        raise Refusal("unsupported", f"{member.name or 'this'} is not modelled", place.line, place.file)
+        raise Fault(f"{member.name or 'this'} is not modelled", place).refusal()
     for symbol in spoiled:
         draft.variable(symbol).fault = fault
 
@@ -137,7 +136,7 @@ def _black_box(draft: Draft, instance: Any) -> None:
     graph, place = draft.graph, draft.place(instance)
     if any(port.kind != _KIND.Port for port in instance.body.portList):
         reason = f"the black box {instance.definition.name} has a port that is no plain signal"
-        raise Refusal("unsupported", reason, place.line, place.file)
+        raise Fault(reason, place).refusal()
     parameters = {each.name: shown(each) for each in instance.body.parameters if not each.isLocalParam}
     box = Box(
         module=instance.definition.name,
@@ -153,7 +152,7 @@ def _black_box(draft: Draft, instance: Any) -> None:
         try:
             width = width_of(port.type)
         except Unmodelled as error:
-            raise Refusal("unsupported", str(error), place.line, place.file) from None
+            raise error.at(place).refusal() from None
         if port.direction != _DIRECTION.Out:
             box.inputs[port.name] = graph.unknown(width)
         if port.direction != _DIRECTION.In:

@@ -8,10 +8,9 @@ from pyslang import ast
 
 from notb.circuit.wordnodes import HIGH, LOW
 from notb.frontend.draftgraph import Pending
+from notb.frontend.faults import Fault, Unmodelled
 from notb.frontend.operators import truth
 from notb.frontend.process import Handlers, Process
-from notb.frontend.records import Fault
-from notb.frontend.types import Unmodelled
 
 BREAK, CONTINUE = object(), object()
 """What those statements jump to the end of."""
@@ -54,12 +53,12 @@ def _check_bound(process: Process, node: Any, condition: int, open_turns: int) -
         for word in graph.cone([condition]):
             op, _, _, value = graph.nodes[word]
             if op == Pending.FAULT and not draft.faults[value].hazard:
-                raise Unmodelled(draft.faults[value].reason, draft.faults[value])
+                raise Unmodelled(draft.faults[value])
     if open_turns > MAX_OPEN_TURNS + 1:
         raise Unmodelled(f"this loop can take more than {MAX_OPEN_TURNS:,} turns: give it a constant bound")
     if process.turns > MAX_TURNS:
         reason = f"the loops of this block take more than {MAX_TURNS:,} turns"
-        raise Unmodelled(reason, Fault(reason, draft.place(node), kind="limit"))
+        raise Unmodelled(Fault(reason, draft.place(node), kind="limit"))
 
 
 def _for(process: Process, node: Any) -> None:

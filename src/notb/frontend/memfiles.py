@@ -6,9 +6,9 @@ from typing import Any
 
 from notb.circuit.wordnodes import LOW
 from notb.frontend.constants import from_digits
+from notb.frontend.faults import Unmodelled
 from notb.frontend.process import Process, Reference
 from notb.frontend.references import reference_to
-from notb.frontend.types import Unmodelled
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
 _TOKEN = re.compile(r"@?[^\s@]+|@")
@@ -25,7 +25,8 @@ def load_memory(process: Process, call: Any) -> int:
         raise Unmodelled(f"{task} into this is not modelled")
     indices = memory.dimensions[0].indices
     bounds = [graph.value(process.evaluate(each), each.type.isSigned) for each in call.arguments[2:]]
-    first, last = [*bounds, *(min(indices), max(indices))[len(bounds) :]]
+    first = bounds[0] if bounds else min(indices)
+    last = bounds[1] if len(bounds) > 1 else max(indices)
     if first is None or last is None or first not in indices or last not in indices:
         raise Unmodelled(f"{task} has an address that is not a constant within its memory")
     rows = range(first, last + 1) if first <= last else range(first, last - 1, -1)

@@ -7,8 +7,9 @@ from notb.circuit.design import Box, Signal
 from notb.circuit.wordnodes import HIGH, LOW, Op
 from notb.errors import Refusal
 from notb.frontend.draft import Draft
+from notb.frontend.faults import Fault
 from notb.frontend.linking import Aspect, Linker
-from notb.frontend.records import Bits, Block, Driver, Fault, Variable
+from notb.frontend.records import Bits, Block, Driver, Variable
 from notb.frontend.storage import Stores
 
 _VALUE = Aspect.VALUE
@@ -182,25 +183,16 @@ class Nets(Linker):
 def _check_continuous(bits: Bits, driver: Driver) -> None:
     variable, place = bits.variable, driver.place
     if driver.enable != HIGH:
-        raise Refusal(
-            "unsupported",
-            f"a signal chooses which bits of {variable.name} this drives",
-            place.line,
-            place.file,
-        )
+        raise Fault(f"a signal chooses which bits of {variable.name} this drives", place).refusal()
     pieces = variable.initial.get(bits.address or 0, ())
     preset = any(
         each.assigned == HIGH and bits.overlaps(bits._replace(low=each.low, width=each.width))
         for each in pieces
     )
     if preset or variable.initializer is not None:
-        raise Refusal(
-            "invalid",
-            f"{variable.name} has both an initial value and a continuous driver",
-            place.line,
-            place.file,
-        )
+        reason = f"{variable.name} has both an initial value and a continuous driver"
+        raise Fault(reason, place, kind="invalid").refusal()
 
 
 def _refusal(variable: Variable, reason: str) -> Refusal:
-    return Refusal("unsupported", reason, variable.place.line, variable.place.file)
+    return Fault(reason, variable.place).refusal()

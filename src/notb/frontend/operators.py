@@ -10,9 +10,10 @@ from notb.circuit.wordnodes import HIGH, LOW, Op, ones
 from notb.frontend import reals
 from notb.frontend.draftgraph import DraftGraph, Pending
 from notb.frontend.effects import STEPS
+from notb.frontend.faults import Unmodelled
 from notb.frontend.process import Handlers, Process
 from notb.frontend.references import reference_to
-from notb.frontend.types import Unmodelled, is_real
+from notb.frontend.types import is_real
 
 _U, _B = ast.UnaryOperator, ast.BinaryOperator
 _UNARY: dict[Any, Callable[[DraftGraph, int], int]] = {

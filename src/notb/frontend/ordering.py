@@ -7,12 +7,13 @@ from notb.circuit.wordnodes import Op, ones
 from notb.frontend.draft import Draft
 from notb.frontend.draftgraph import Pending
 from notb.frontend.effects import Effects, signals_in
+from notb.frontend.faults import Fault
 from notb.frontend.nets import Nets
-from notb.frontend.records import Access, Bits, Block, Driver, Fault, Variable
+from notb.frontend.records import Access, Bits, Block, Driver, Variable
 
 
 def check_order(nets: Nets) -> None:
-    draft, watched = nets.draft, defaultdict(int)
+    draft, watched = nets.draft, defaultdict[Block, int](int)
     for number, (driver, _) in enumerate(nets.watched):
         watched[driver.block] |= driver.blocking << number
     for block, drivers in list(nets.reached.items()):

@@ -12,10 +12,11 @@ from notb.frontend.blocks import process_for
 from notb.frontend.connections import inside_of
 from notb.frontend.draft import Draft
 from notb.frontend.drivers import record
+from notb.frontend.faults import Unmodelled
 from notb.frontend.process import Process, Reference
 from notb.frontend.records import Block
 from notb.frontend.references import reference_to
-from notb.frontend.types import Unmodelled, spelled
+from notb.frontend.types import spelled
 from notb.results import Port
 
 _KIND = ast.SymbolKind
@@ -84,8 +85,7 @@ def connect_ports(draft: Draft) -> list[TopPort]:
             else:
                 raise Unmodelled("a port of the top that is no plain signal is not modelled")
         except Unmodelled as error:
-            kind = error.args[1].kind if len(error.args) > 1 else "unsupported"
-            raise Refusal(kind, error.args[0], process.block.place.line, process.block.place.file) from None
+            raise error.at(process.block.place).refusal() from None
     if len({each.port.name for each in found}) < len(found):
         raise Refusal("unsupported", "two ports of the top have the same name")
     if all(each.shown is None for each in found):

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from notb.circuit.design import Place
 from notb.circuit.wordnodes import HIGH, LOW
-from notb.errors import Refusal
 from notb.frontend import selects
 from notb.frontend.constants import word_of
 from notb.frontend.draft import Draft
 from notb.frontend.effects import Effects
+from notb.frontend.faults import Fault, Unmodelled
 from notb.frontend.flow import UNSET, Flow, Slot
-from notb.frontend.records import Access, ArrayWrite, Bits, Block, Fault, Piece, Variable
+from notb.frontend.records import Access, ArrayWrite, Bits, Block, Piece, Variable
 from notb.frontend.selects import Select
-from notb.frontend.types import Dimension, Unmodelled, width_of
+from notb.frontend.types import Dimension, width_of
 
 _SMALL_ARRAY = 64
 """Words. Up to here, an array that a clocked block assigns with = is followed word by word."""
@@ -98,10 +98,7 @@ class Process:
 
     def spoil(self, node: Any, error: Unmodelled) -> Fault:
         """Skips code that is not modelled, and marks whatever it could write."""
-        if len(error.args) == 1:
-            error.args = (error.args[0], Fault(error.args[0], self.draft.place(node)))
-        fault: Fault = error.args[1]
-        effects = Effects(node)
+        fault, effects = error.at(self.draft.place(node)), self.draft.effects(node)
         if effects.escapes:
             raise error
         self.mark(effects, fault)
@@ -109,7 +106,7 @@ class Process:
 
     def mark(self, effects: Effects, fault: Fault) -> None:
         if effects.unbounded:
-            raise Refusal(fault.kind, fault.reason, fault.place.line, fault.place.file)
+            raise fault.refusal()
         for symbol in effects.written:
             variable = self.names[symbol].variable if symbol in self.names else self.draft.variable(symbol)
             variable.fault = variable.fault or fault
@@ -129,7 +126,7 @@ class Process:
     def whole(self, variable: Variable) -> Reference:
         if variable.word_type is None:
             assert variable.fault is not None
-            raise Unmodelled(variable.fault.reason, variable.fault)
+            raise Unmodelled(variable.fault)
         address = self.graph.zeros(variable.address_width)
         return Reference(variable, address, HIGH, variable.dimensions, 0, variable.width)
 

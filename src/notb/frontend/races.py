@@ -9,7 +9,8 @@ from notb.circuit.design import Place
 from notb.circuit.wordgraph import Substitution, WordGraph
 from notb.circuit.wordnodes import HIGH, LOW, Op, ones
 from notb.frontend.draft import Draft
-from notb.frontend.records import Block, Driver, Fault
+from notb.frontend.faults import Fault
+from notb.frontend.records import Block, Driver
 from notb.frontend.storage import Stores
 
 

@@ -10,6 +10,7 @@ from notb.circuit.design import Design, Place
 from notb.circuit.wordnodes import Op
 from notb.frontend.compiling import Compiled
 from notb.frontend.draft import Draft
+from notb.frontend.faults import Fault
 from notb.frontend.gating import remove_gates
 from notb.frontend.hierarchy import evaluate_hierarchy, shown
 from notb.frontend.linking import Aspect
@@ -17,7 +18,6 @@ from notb.frontend.nets import Nets
 from notb.frontend.ordering import check_order
 from notb.frontend.ports import TopPort, connect_ports, interfaces_of
 from notb.frontend.races import check_races
-from notb.frontend.records import Fault
 
 
 def read_design(compiled: Compiled, synthesis: bool = False, blackboxes: Collection[str] = ()) -> Design:

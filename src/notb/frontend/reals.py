@@ -9,7 +9,8 @@ from pyslang import ast
 
 from notb.frontend.constants import from_real, to_real
 from notb.frontend.draftgraph import DraftGraph
-from notb.frontend.types import Unmodelled, is_real, width_of
+from notb.frontend.faults import Unmodelled
+from notb.frontend.types import is_real, width_of
 
 _OP = ast.BinaryOperator
 OPERATORS: dict[Any, Callable[..., Any]] = {

@@ -5,21 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from notb.circuit.design import Place
 from notb.circuit.wordnodes import HIGH, LOW
-from notb.errors import ExclusionKind
+from notb.frontend.faults import Fault
 from notb.frontend.types import Dimension
-
-HINT = "; --synthesis reads it as hardware"
-"""The end of each refusal that the flag lifts."""
-
-
-class Fault(NamedTuple):
-    """Why a design is refused, if the logic that it is attached to can reach an output."""
-
-    reason: str
-    place: Place
-    hazard: bool = False
-    """Only a simulator would differ from the hardware. In trusted code, it is a note."""
-    kind: ExclusionKind = "unsupported"
 
 
 class Piece(NamedTuple):

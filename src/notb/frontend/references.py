@@ -7,9 +7,10 @@ from pyslang import ast
 from notb.circuit.wordnodes import LOW
 from notb.frontend import selects
 from notb.frontend.constants import word_of
+from notb.frontend.faults import Unmodelled
 from notb.frontend.process import Handlers, Process, Reference
 from notb.frontend.selects import Index, Select, locate
-from notb.frontend.types import Unmodelled, offset_of, width_of
+from notb.frontend.types import offset_of, width_of
 
 _SYMBOL, _RANGE = ast.SymbolKind, ast.RangeSelectionKind
 _NAMES = (ast.NamedValueExpression, ast.HierarchicalValueExpression)
@@ -104,7 +105,7 @@ def _select(process: Process, node: Any, parent: Any) -> Select:
 
 def _first_index(process: Process, select: Select) -> int | None:
     """The lowest selected index, if it is constant and the whole select is in range."""
-    fixed = process.graph.value(*select.index)
+    fixed = process.graph.value(*select.base)
     if fixed is None:
         return None
     first = fixed + select.bias
@@ -137,7 +138,7 @@ def _indexed(process: Process, base: Reference, select: Select, whole_word: bool
             return selects.read(graph, process.read(base), select)
         left, right = (first + shift, first + shift + select.taken - 1)[::step]
         return base._replace(dimensions=(outer._replace(left=left, right=right), *inner))
-    position, valid = locate(graph, select.index, select.lowest, select.elements)
+    position, valid = locate(graph, select.base, select.lowest, select.elements)
     width, skipped = base.variable.address_width, min(outer.left, outer.right) - outer.lowest
     position = graph.add(graph.resize(position, width), graph.constant(skipped, width))
     address = graph.add(base.address, graph.multiply(position, graph.constant(outer.stride, width)))

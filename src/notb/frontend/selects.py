@@ -13,9 +13,9 @@ class Index(NamedTuple):
 
 
 class Select(NamedTuple):
-    """`taken` elements of a vector or an array, from the one at `index + bias` upwards."""
+    """`taken` elements of a vector or an array, from the one at `base + bias` upwards."""
 
-    index: Index
+    base: Index
     bias: int
     taken: int
     lowest: int
@@ -62,12 +62,12 @@ def read(graph: DraftGraph, word: int, select: Select) -> int:
 
     table, lowest = lowest_first(word), select.lowest - select.bias
     if not spare:
-        position, valid = locate(graph, select.index, lowest, select.elements)
+        position, valid = locate(graph, select.base, lowest, select.elements)
         return graph.mux(valid, graph.pick(table, position, size), graph.unknown(size))
-    below = spare if select.index.signed or lowest > 0 else 0
+    below = spare if select.base.signed or lowest > 0 else 0
     padding = [graph.unknown(spare * size)]
     table = graph.concat([*padding * bool(below), table, graph.unknown(spare * size)])
-    position, valid = locate(graph, select.index, lowest - below, select.elements + below)
+    position, valid = locate(graph, select.base, lowest - below, select.elements + below)
     width = graph.width(position) + size.bit_length()
     amount = graph.multiply(graph.resize(position, width), graph.constant(size, width))
     found = graph.slice(graph.shift_right(table, amount), 0, select.taken * size)
@@ -94,7 +94,7 @@ def windows(
 
 def _choices(graph: DraftGraph, select: Select) -> Iterator[tuple[int, int]]:
     """Each lowest index at which the select touches its range, with the condition for it."""
-    (word, signed), first = select.index, select.lowest - select.taken + 1
+    (word, signed), first = select.base, select.lowest - select.taken + 1
     if (fixed := graph.value(word, signed)) is not None:
         yield HIGH, fixed + select.bias
         return

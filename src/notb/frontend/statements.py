@@ -7,9 +7,9 @@ from pyslang import ast
 from notb.frontend.assignments import note_delay
 from notb.frontend.calls import RETURN, declare
 from notb.frontend.expressions import condition_of
+from notb.frontend.faults import Unmodelled
 from notb.frontend.loops import BREAK, CONTINUE
 from notb.frontend.process import Handlers, Process
-from notb.frontend.types import Unmodelled
 
 
 def _list(process: Process, node: Any) -> None:

@@ -10,8 +10,9 @@ from notb.circuit.wordnodes import HIGH, LOW, Op
 from notb.frontend.blocks import process_for
 from notb.frontend.draftgraph import CARRIERS, Pending
 from notb.frontend.drivers import initial_value
+from notb.frontend.faults import Fault
 from notb.frontend.linking import Aspect, Linker
-from notb.frontend.records import Bits, Block, Driver, Fault, Variable
+from notb.frontend.records import Bits, Block, Driver, Variable
 
 _LARGE_TABLE = 1024
 """Words. A larger array that only has initial values is a memory with no write port."""

@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 
 from pyslang import ast
 
+from notb.frontend.faults import Unmodelled
+
 _KIND = ast.SymbolKind
 REAL_WIDTH = 64
-
-
-class Unmodelled(Exception):
-    """A construct that NoTB has no model of. The message says what, as in `wait is not modelled`."""
 
 
 class Dimension(NamedTuple):

@@ -1,0 +1,36 @@
+"""What can be wrong with a piece of a design."""
+
+from typing import NamedTuple
+
+from notb.circuit.design import Place
+from notb.errors import ExclusionKind, Refusal
+
+HINT = "; --synthesis reads it as hardware"
+"""The end of each refusal that the flag lifts."""
+
+
+class Fault(NamedTuple):
+    """Why a design is refused, if the logic that it is attached to can reach an output."""
+
+    reason: str
+    place: Place
+    hazard: bool = False
+    """Only a simulator would differ from the hardware. In trusted code, it is a note."""
+    kind: ExclusionKind = "unsupported"
+
+    def refusal(self) -> Refusal:
+        return Refusal(self.kind, self.reason + HINT * self.hazard, self.place.line, self.place.file)
+
+
+class Unmodelled(Exception):
+    """A construct that NoTB has no model of."""
+
+    def __init__(self, cause: str | Fault) -> None:
+        super().__init__(cause)
+        self._cause = cause
+
+    def at(self, place: Place) -> Fault:
+        """The first place that it is given stays, since that is the innermost."""
+        if isinstance(self._cause, str):
+            self._cause = Fault(self._cause, place)
+        return self._cause
