@@ -11,6 +11,7 @@ ONE = "cell_ u(.c(clk), .d(a), .q(y)); assign z = b;"
 TWO = "cell_ u(.c(clk), .d(a), .q(y)); cell_ v(.c(clk), .d(b), .q(z));"
 CHAIN = "wire [1:0] m, n; cell_ {}(clk, a, m); cell_ {}(clk, m, n); cell_ {}(clk, n, y); assign z = b;"
 CLEARED = "reg [1:0] r = {}; always @(posedge clk) r <= rst ? 0 : a; cell_ u(clk, r, y); assign z = b;"
+UNDRIVEN = "wire [1:0] n; cell_ u(clk, {}, y); assign z = b;"
 OPTIONS = Options(top="t", blackboxes=["cell_"])
 
 
@@ -37,9 +38,7 @@ DIFFERENT = {
     "another clock edge": (ONE, ONE.replace("(clk)", "(!clk)"), "u.c"),
     "an output used otherwise": (ONE, "wire [1:0] n; cell_ u(clk, a, n); assign y = n & 2'd1, z = b;", "y"),
     "only during the opening reset": (CLEARED.format(0), CLEARED.format(3), "u.d"),
-    "only where both are X": tuple(
-        [*(f"wire [1:0] open; cell_ u(clk, {n}open, y); assign z = b;" for n in ("", "~")), "u.d"]
-    ),
+    "only where both are X": (UNDRIVEN.format("n"), UNDRIVEN.format("~n"), "u.d"),
 }
 
 

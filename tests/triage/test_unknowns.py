@@ -46,7 +46,12 @@ def test_a_search_that_does_not_finish_excludes_nothing(session):
     assert (result.clusters[0].unknown_outputs, result.clusters[0].unproven_outputs) == (["y"], ["z"])
 
 
-STUCK = "module stuck(input clk, rd, output y);\n  reg r;\n  always @(posedge clk) r <= !r;\n  assign y = rd && r;\nendmodule\n"
+STUCK = """module stuck(input clk, rd, output y);
+  reg r;
+  always @(posedge clk) r <= !r;
+  assign y = rd && r;
+endmodule
+"""
 
 
 def test_with_synthesis_an_undefined_design_gets_a_note_and_the_two_valued_proof(session):

@@ -49,7 +49,7 @@ class Partition:
             for id in peers:
                 key = self.reading.key(id)
                 searches[id] = key, undefined_goals(group, key, self.reading.designs[id], trusted)
-            findings |= find_undefined(self._context, group, searches)
+            findings |= find_undefined(self._context, group, searches, trusted)
         return findings
 
     def prove(self, families: Mapping[str, str]) -> None:

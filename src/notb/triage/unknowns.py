@@ -24,6 +24,8 @@ G = TypeVar("G")
 T = TypeVar("T")
 _SHARE = 0.2
 """Of the limit for one proof. The two-valued proof guards every merge, so these searches need not finish."""
+_SHARE_FOR_A_NOTE = 0.03
+"""In trusted code, where a finding excludes nothing."""
 
 
 def _search(
@@ -32,8 +34,9 @@ def _search(
     group: Group,
     key: str,
     goals: G,
+    share: float = _SHARE,
 ) -> Job[T]:
-    seconds = _SHARE * context.options.proof_timeout
+    seconds = share * context.options.proof_timeout
     job = Job(function, group.machines[key], group.environment, seconds, goals)
     return job.within(seconds + context.options.elaboration_timeout)
 
@@ -46,17 +49,17 @@ def undefined_goals(group: Group, key: str, design: Netlist, trusted: bool) -> f
 
 
 def find_undefined(
-    context: Context, group: Group, searches: Mapping[str, tuple[str, frozenset[Goal]]]
+    context: Context, group: Group, searches: Mapping[str, tuple[str, frozenset[Goal]]], trusted: bool
 ) -> dict[str, Finding]:
     """Given a machine's key and its goals for each candidate, the findings by candidate."""
     found: dict[tuple[str, frozenset[Goal]], list[Finding]] = {}
-    jobs = {}
+    jobs, share = {}, _SHARE_FOR_A_NOTE if trusted else _SHARE
     for search in dict.fromkeys(searches.values()):
         key, goals = search
         if not goals:
             continue
         if (stored := context.cache.get(_cache_key(group, search), list[Finding])) is None:
-            jobs[search] = _search(never_known, context, group, key, set(goals))
+            jobs[search] = _search(never_known, context, group, key, set(goals), share)
         else:
             context.checks.cached += 1
             found[search] = stored
