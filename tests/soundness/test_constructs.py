@@ -69,6 +69,26 @@ TWINS = {
         " y = {m[1][1], m[1][0], m[0][1], m[0][0]}; end",
         "assign y = a[3] || a[1] ? 0 : 1 << {a[2], a[0]};",
     ),
+    "keyed-pattern-on-a-descending-range": (
+        "logic v [3:0]; assign v = '{3: a[0], 1: a[1], default: 0}, y = {v[3], v[2], v[1], v[0]};",
+        "assign y = {a[0], 1'b0, a[1], 1'b0};",
+    ),
+    "negative-bounds": (
+        "typedef logic row [-3:0]; row v; assign v = '{a[0], a[1], a[2], a[3]}, y = {4{v[-3]}};",
+        "assign y = {4{a[0]}};",
+    ),
+    "assignment-in-an-index": (
+        "logic [1:0] k; always_comb begin k = 1; y = a; y[k++] ^= 1; y[k] = 0; end",
+        "assign y = (a ^ 2) & 11;",
+    ),
+    "call-that-can-be-skipped": (
+        "function f; y = y + 1; f = 1; endfunction logic b; always_comb begin y = a; b = a[0] && f(); end",
+        "assign y = a + a[0];",
+    ),
+    "loop-that-only-a-solver-bounds": (
+        "logic [3:0] v; always_comb begin y = 0; for (v = a; v != 0; v &= v - 1) y++; end",
+        "assign y = $countones(a);",
+    ),
     "wide-base-to-a-negative-power": (
         "wire signed [32:0] base = $signed(a | 4'd1), power = -1, r = base ** power; assign y = r[32:29];",
         "assign y = a >= 14 ? 15 : 0;",

@@ -14,7 +14,7 @@ from notb.frontend.draftgraph import DraftGraph, Pending
 from notb.frontend.effects import Effects
 from notb.frontend.faults import Fault, Unmodelled
 from notb.frontend.records import Driver, Variable
-from notb.frontend.types import dimensions_of, width_of
+from notb.frontend.types import Dimension, dimensions_of, width_of
 
 MAX_WIDTH = 1 << 20
 MAX_DEPTH = 1 << 26
@@ -106,13 +106,9 @@ class Draft:
             variable.fault = error.at(place)
             return variable
         depth = dimensions[0].stride * len(dimensions[0].indices) if dimensions else 1
-        # To slang, `[0:2**32-1]` is `[0:-1]`: two words. A bound that is written as negative is meant.
-        if any({each.left, each.right} == {0, -1} for each in dimensions) and not re.search(
-            r"[\[:][\s(]*-", str(symbol.syntax)
-        ):
-            variable.fault = Fault(
-                f"{name} has a bound below 0, as 2^32 words or more give", place, kind="limit"
-            )
+        if _has_wrapped(symbol, dimensions):
+            reason = f"{name} has a bound below 0, as 2^32 words give"
+            variable.fault = Fault(reason, place, kind="limit")
         elif width > MAX_WIDTH or depth > MAX_DEPTH:
             reason = f"{name} has more than {MAX_WIDTH:,} bits in a word, or {MAX_DEPTH:,} words"
             variable.fault = Fault(reason, place, kind="limit")
@@ -147,3 +143,9 @@ class Draft:
         ]
         roots = [self.compiled.top, *(port.connection[0] for port in ports if port.connection[0] is not None)]
         return {symbol for root in roots for symbol in Effects(root).written}
+
+
+def _has_wrapped(symbol: Any, dimensions: tuple[Dimension, ...]) -> bool:
+    """To slang, `[0:2**32-1]` is `[0:-1]`: two words. A bound that is written as negative is meant."""
+    suspect = any({each.left, each.right} == {0, -1} for each in dimensions)
+    return suspect and not re.search(r"[\[:][\s(]*-", str(symbol.syntax))
