@@ -89,11 +89,7 @@ def _review_answers(out: Path, result: Result, analysis: Analysis) -> None:
 def _check_folder(folder: Path, result: Result, analysis: Analysis) -> None:
     """A --top that no design has is the user's mistake, and so is a design outside any family's folder."""
     refusals = analysis.refused.values()
-    if (
-        analysis.context.options.top
-        and not result.clusters
-        and all(why.kind == "invalid" for why in refusals)
-    ):
+    if analysis.bench.options.top and not result.clusters and all(why.kind == "invalid" for why in refusals):
         for why in refusals:
             if why.missing and why.missing.kind == "top":
                 raise NotbError(f"--top: {why.reason}", "options")

@@ -27,9 +27,9 @@ from notb.results import Port, Result
 from notb.runtime.jobs import Failure, Job
 from notb.store.layout import ANSWERS
 from notb.triage.analysis import Analysis
-from notb.triage.context import Context
 from notb.triage.reading import Reading
 from notb.triage.stages import analyse
+from notb.triage.workbench import Workbench
 from notb.witness.testbench import bit_range
 from notb.witness.values import number
 
@@ -107,7 +107,7 @@ class Resolver:
         outputs = [name for name in design.declarations if name in design.outputs and name not in muted]
         machines = [reading.machine(id) for id in ids]
         weights = [len(cluster.members) for cluster in clusters]
-        seconds = self._analysis.context.options.proof_timeout
+        seconds = self._analysis.bench.options.proof_timeout
         probe = self._work(Job(best_probe, machines, weights, environment, outputs, hints, seconds))
         if not isinstance(probe, Probe):
             return None
@@ -117,9 +117,9 @@ class Resolver:
         return structs.replace(probe, parameters=reading.params, power_up=environment.power_up)
 
     def _work(self, job: Job[T]) -> T | Refusal | Failure:
-        context = self._analysis.context
-        limit = 2 * context.options.proof_timeout + context.options.elaboration_timeout
-        return context.workers.map([job.within(limit)])[0]
+        bench = self._analysis.bench
+        limit = 2 * bench.options.proof_timeout + bench.options.elaboration_timeout
+        return bench.workers.map([job.within(limit)])[0]
 
     def _question(self, probe: Probe) -> DesignerQuestion | None:
         """None if all the fitting clusters give the same answer."""
@@ -144,20 +144,20 @@ class Resolver:
         """These clusters under further conditions; None if one of them cannot be compared so."""
         if not suggestions:
             return self._analysis
-        context, ids = self._analysis.context, {self._ids[n] for n in numbers}
+        bench, ids = self._analysis.bench, {self._ids[n] for n in numbers}
         assume = [each.condition for each in suggestions if each.flag == "assume"]
         compare = [each.condition for each in suggestions if each.flag == "compare"]
         fitted = self._analysis.stored_options([self._ids[numbers[0]]])
         options = structs.replace(
-            context.options,
+            bench.options,
             clocks=fitted.clocks,
             resets=fitted.resets,
-            assume=context.options.assume + assume,
-            compare=context.options.compare + compare,
+            assume=bench.options.assume + assume,
+            compare=bench.options.compare + compare,
         )
         entries = [entry for entry in self._analysis.entries if entry.id in ids]
         try:
-            analysis = analyse(Context(options, context.workers, context.cache), entries)
+            analysis = analyse(Workbench(options, bench.workers, bench.cache), entries)
         except NotbError:
             return None
         return None if analysis.refused else analysis
@@ -186,7 +186,7 @@ class Resolver:
 
     def _agree(self, reading: Reading, ids: list[str], output: str) -> bool:
         first, *others = map(reading.machine, ids)
-        seconds = self._analysis.context.options.proof_timeout / 2
+        seconds = self._analysis.bench.options.proof_timeout / 2
         for other in others:
             question = Relation(reading.environment(ids[0]), [output]).miter(first, other)
             proof = self._work(Job(settle, question, seconds))

@@ -17,11 +17,11 @@ def admit(
 ) -> Partition:
     """The candidates in one reading. Those that cannot take part in it are refused."""
     environments, misfits = _environments(analysis, designs, loads_follow)
-    reading = Reading(analysis.context, params, designs, environments)
+    reading = Reading(analysis.bench, params, designs, environments)
     unbuilt = reading.build(environments)
     analysis.refuse(misfits | unbuilt, params)
     ids = [id for id in designs if id in environments and id not in unbuilt]
-    partition = Partition(analysis.context, reading)
+    partition = Partition(analysis.bench, reading)
     partition.simulate(ids)
     _exclude_undefined(analysis, partition, ids)
     return partition
@@ -39,7 +39,7 @@ def _environments(
     for ids in interfaces.values():
         try:
             found = environment_for(
-                analysis.context, analysis.clocking, [designs[id] for id in ids], loads_follow
+                analysis.bench, analysis.clocking, [designs[id] for id in ids], loads_follow
             )
         except Refusal as refusal:
             misfits |= dict.fromkeys(ids, refusal)
@@ -56,7 +56,7 @@ def _exclude_undefined(analysis: Analysis, partition: Partition, ids: list[str])
     reading, findings = partition.reading, partition.undefined(ids, trusted=False)
     refusals, never_compared = {}, []
     for id, finding in findings.items():
-        if finding.certain and analysis.context.options.synthesis and not finding.never_compared:
+        if finding.certain and analysis.bench.options.synthesis and not finding.never_compared:
             _note(analysis, id, undefined_refusal(reading.designs[id], finding))
         elif finding.certain:
             refusals[id] = undefined_refusal(reading.designs[id], finding)

@@ -9,17 +9,17 @@ from itertools import combinations
 from notb.errors import Refusal, Unfinished
 from notb.results import Assumptions, Cluster, Difference, Exclusion, PowerUp, StoredOptions
 from notb.triage.clocking import Clocking
-from notb.triage.context import Context
 from notb.triage.entries import Entry
 from notb.triage.partition import Partition
 from notb.triage.reading import Reading
+from notb.triage.workbench import Workbench
 
 _LOADS = "compared both as hardware and as simulated, which differ on the asynchronous load of a signal"
 
 
 @dataclass
 class Analysis:
-    context: Context
+    bench: Workbench
     entries: Sequence[Entry]
     top: str | None = None
     tops: dict[str, str | Refusal] = field(default_factory=dict)
@@ -93,7 +93,7 @@ class Analysis:
         """With only those of the pool's clocks and resets that one of these designs has."""
         designs, clocking = self.partitions[0].reading.designs, self.clocking
         ports = {port.name for id in ids for port in designs[id].ports}
-        stored = {name: getattr(self.context.options, name) for name in StoredOptions.__struct_fields__}
+        stored = {name: getattr(self.bench.options, name) for name in StoredOptions.__struct_fields__}
         named_clocks = zip(clocking.clock_names, clocking.clocks, strict=True)
         stored["top"] = self.top
         stored["clocks"] = [name for name, pin in named_clocks if pin.port in ports]
@@ -103,7 +103,7 @@ class Analysis:
         return StoredOptions(**stored)
 
     def assumptions(self) -> Assumptions:
-        options, designs = self.context.options, self.readings[0].designs
+        options, designs = self.bench.options, self.readings[0].designs
         defaults: dict[str, dict[str, list[str]]] = {}
         noted = defaultdict(list)
         for id in self.admitted:

@@ -11,9 +11,9 @@ from notb.runtime.workers import Workers, core_count
 from notb.source.candidate import Candidate
 from notb.triage import stages
 from notb.triage.analysis import Analysis
-from notb.triage.context import Context
 from notb.triage.entries import Entry, entries_of
 from notb.triage.pairs import Pair
+from notb.triage.workbench import Workbench
 
 
 class Engine:
@@ -43,21 +43,21 @@ class Engine:
 
     def analyse(self, entries: Sequence[Entry], options: Options, own_tops: bool = False) -> Analysis:
         """The pool's circuits, before any is proven equivalent to another."""
-        return stages.analyse(self.context(options), entries, own_tops)
+        return stages.analyse(self.bench(options), entries, own_tops)
 
     def triage(self, candidates: Sequence[Candidate], options: Options, task: str) -> Result:
         return self.examine(entries_of(candidates, options), options, task)[0]
 
     def examine(self, entries: Sequence[Entry], options: Options, task: str) -> tuple[Result, Analysis]:
-        return stages.examine(self.context(options), entries, task)
+        return stages.examine(self.bench(options), entries, task)
 
     def compare(self, a: Candidate, b: Candidate, options: Options) -> tuple[Comparison, Analysis]:
-        return stages.compare(self.context(options), entries_of([a, b], options), (a.id, b.id))
+        return stages.compare(self.bench(options), entries_of([a, b], options), (a.id, b.id))
 
     def compare_pair(self, pair: Pair, options: Options) -> tuple[Comparison, Analysis]:
-        comparison, analysis = stages.compare(self.context(options), pair.entries, pair.ids)
+        comparison, analysis = stages.compare(self.bench(options), pair.entries, pair.ids)
         comparison.assumptions.notes += pair.notes
         return comparison, analysis
 
-    def context(self, options: Options) -> Context:
-        return Context(options, self._workers, self._cache)
+    def bench(self, options: Options) -> Workbench:
+        return Workbench(options, self._workers, self._cache)

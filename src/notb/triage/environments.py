@@ -9,12 +9,12 @@ from notb.errors import NotbError, Refusal, Unfinished
 from notb.runtime import remote
 from notb.runtime.jobs import Job
 from notb.triage.clocking import Clocking
-from notb.triage.context import Context
 from notb.triage.elaboration import front_end
+from notb.triage.workbench import Workbench
 
 
 def environment_for(
-    context: Context, clocking: Clocking, designs: Sequence[Netlist], loads_follow: bool = False
+    bench: Workbench, clocking: Clocking, designs: Sequence[Netlist], loads_follow: bool = False
 ) -> Environment:
     """For designs that have the same ports. Raises a Refusal if the user's conditions do not fit them."""
     ports = designs[0].ports
@@ -25,15 +25,15 @@ def environment_for(
         clocks=clocks,
         idle_clocks=[clock for clock in clocks if clock in clocking.idle_clocks],
         resets={name: level for name, level in clocking.resets.items() if widths.get(name) == 1},
-        reset_cycles=context.options.reset_cycles,
+        reset_cycles=bench.options.reset_cycles,
         box_inputs=sorted(designs[0].box_ports.keys() & designs[0].outputs.keys()),
-        conditions=_conditions(context, designs),
+        conditions=_conditions(bench, designs),
         loads_follow=loads_follow,
     )
 
 
-def _conditions(context: Context, designs: Sequence[Netlist]) -> Netlist | None:
-    options = context.options
+def _conditions(bench: Workbench, designs: Sequence[Netlist]) -> Netlist | None:
+    options = bench.options
     if not options.assume and not options.compare:
         return None
     compare = [_output_and_condition(text, designs[0]) for text in options.compare]
@@ -42,7 +42,7 @@ def _conditions(context: Context, designs: Sequence[Netlist]) -> Netlist | None:
         Job(remote.conditions.elaborate_conditions, declarations, options.assume, compare)
         for declarations in _declarations(designs, " ".join(expressions))
     ]
-    outcomes = front_end(context, jobs, Netlist)
+    outcomes = front_end(bench, jobs, Netlist)
     refusals = [outcome for outcome in outcomes if isinstance(outcome, Refusal)]
     for refusal in refusals:
         if isinstance(refusal, Unfinished):

@@ -16,8 +16,8 @@ from notb.prove.verdicts import Proven, Refuted, Verdict
 from notb.runtime.cache import digest
 from notb.runtime.jobs import Job
 from notb.triage.clustering import Clustering, Pair
-from notb.triage.context import Context
 from notb.triage.jobs import compare
+from notb.triage.workbench import Workbench
 
 _LANES = 512
 _WORK = 1_000_000
@@ -41,8 +41,8 @@ class _Different(Struct, array_like=True, tag="different"):
 class Group:
     """Machines in one environment, keyed by their hashes. Its steps are `simulate`, `begin` and `prove`."""
 
-    def __init__(self, context: Context, environment: Environment, machines: dict[str, Machine]) -> None:
-        self._context, self.environment, self.machines = context, environment, machines
+    def __init__(self, bench: Workbench, environment: Environment, machines: dict[str, Machine]) -> None:
+        self._bench, self.environment, self.machines = bench, environment, machines
         self.relation = Relation(environment)
         self.digest = digest(self.relation)
         self.signatures: dict[str, Hashable] = {}
@@ -66,7 +66,7 @@ class Group:
         for key in [key for groups in self.clustering.classes() for key in groups]:
             for proof in self._proofs(key):
                 if proof.other in families and self.clustering.is_open(key, proof.other):
-                    self._context.checks.cached += 1
+                    self._bench.checks.cached += 1
                     self._apply((key, proof.other), self._verdict_of(proof))
 
     def _verdict_of(self, proof: _Equivalent | _Different) -> Proven | Refuted:
@@ -76,20 +76,20 @@ class Group:
         return Refuted(Stimulus.chosen(self.environment, proof.pace, choices))
 
     def prove(self, thorough: bool) -> None:
-        context, options = self._context, self._context.options
-        while context.spent < options.pool_timeout:
-            pairs = list(islice(self.clustering.questions(thorough), context.workers.count))
+        bench, options = self._bench, self._bench.options
+        while bench.spent < options.pool_timeout:
+            pairs = list(islice(self.clustering.questions(thorough), bench.workers.count))
             if not pairs:
                 return
-            start = context.workers.clock()
-            outcomes = context.workers.map(self._comparison(pair, thorough) for pair in pairs)
-            context.spent += context.workers.clock() - start
-            context.checks.calls += len(pairs)
+            start = bench.workers.clock()
+            outcomes = bench.workers.map(self._comparison(pair, thorough) for pair in pairs)
+            bench.spent += bench.workers.clock() - start
+            bench.checks.calls += len(pairs)
             for pair, outcome in zip(pairs, outcomes, strict=True):
                 self._learn(pair, outcome, thorough)
 
     def _comparison(self, pair: Pair, thorough: bool) -> Job[Verdict]:
-        options = self._context.options
+        options = self._bench.options
         effort: Effort = "thorough" if thorough else "quick"
         a, b = (self.machines[key] for key in pair)
         job = Job(compare, a, b, self.relation, options.proof_timeout, effort)
@@ -98,13 +98,13 @@ class Group:
     def _learn(self, pair: Pair, outcome: object, thorough: bool) -> None:
         if isinstance(outcome, Proven | Refuted):
             proof = _to_cache(pair[1], outcome)
-            self._context.cache.put(("proofs", self.digest, pair[0]), [*self._proofs(pair[0]), proof])
+            self._bench.cache.put(("proofs", self.digest, pair[0]), [*self._proofs(pair[0]), proof])
             self._apply(pair, outcome)
-        self._context.note_failure(outcome)
+        self._bench.note_failure(outcome)
         self.clustering.give_up(*pair, thorough)
 
     def _proofs(self, key: str) -> list[_Equivalent | _Different]:
-        return self._context.cache.get(("proofs", self.digest, key), list[_Equivalent | _Different]) or []
+        return self._bench.cache.get(("proofs", self.digest, key), list[_Equivalent | _Different]) or []
 
     def _apply(self, pair: Pair, verdict: Proven | Refuted) -> None:
         if not self.clustering.is_open(*pair):

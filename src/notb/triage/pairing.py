@@ -59,7 +59,7 @@ def _traces(analysis: Analysis, designs: Mapping[str, Netlist]) -> dict[str, Seq
     # The user's names may be those of box ports, which do not exist yet.
     clocking = infer_clocking([(analysis.families[id], design) for id, design in boxed.items()], Options())
     jobs = [Job(traces_of_boxes, design, clocking.clocks, clocking.resets) for design in boxed.values()]
-    return dict(zip(boxed, front_end(analysis.context, jobs, list[Trace]), strict=True))
+    return dict(zip(boxed, front_end(analysis.bench, jobs, list[Trace]), strict=True))
 
 
 def _likeness(boxes: Sequence[_Box], other: _Naming) -> tuple[int, int]:

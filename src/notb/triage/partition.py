@@ -8,18 +8,18 @@ from notb.circuit.witness import summary_of, witness_of
 from notb.prove.unknowns import Finding, UnknownOutputs, all_goals
 from notb.results import Difference, Port
 from notb.text import with_parameters
-from notb.triage.context import Context
 from notb.triage.group import Group
 from notb.triage.reading import Reading
 from notb.triage.two_valued import TwoValuedSplit, split_without_x
 from notb.triage.unknowns import find_undefined, searched_unknowns, simulated_unknowns, undefined_goals
+from notb.triage.workbench import Workbench
 
 
 class Partition:
     """Its steps are `simulate`, `undefined`, `prove` and `prove_without_x`, in that order."""
 
-    def __init__(self, context: Context, reading: Reading) -> None:
-        self._context, self.reading = context, reading
+    def __init__(self, bench: Workbench, reading: Reading) -> None:
+        self._bench, self.reading = bench, reading
         self._groups: dict[str, Group] = {}
         self._without_x: dict[str, TwoValuedSplit] = {}
         self._searched: dict[Hashable, UnknownOutputs] = {}
@@ -31,7 +31,7 @@ class Partition:
             interfaces[reading.designs[id].interface].append(id)
         for peers in interfaces.values():
             machines = {reading.key(id): reading.machine(id) for id in peers}
-            group = Group(self._context, reading.environment(peers[0]), machines)
+            group = Group(self._bench, reading.environment(peers[0]), machines)
             group.simulate(all_goals)
             self._groups |= dict.fromkeys(peers, group)
 
@@ -49,7 +49,7 @@ class Partition:
             for id in peers:
                 key = self.reading.key(id)
                 searches[id] = key, undefined_goals(group, key, self.reading.designs[id], trusted)
-            findings |= find_undefined(self._context, group, searches, trusted)
+            findings |= find_undefined(self._bench, group, searches, trusted)
         return findings
 
     def prove(self, families: Mapping[str, str]) -> None:
@@ -72,7 +72,7 @@ class Partition:
         for ids in sorted(clusters.values(), key=len, reverse=True):
             if self._may_rest_on_x(ids):
                 split = split_without_x(
-                    self._context, self.reading.two_valued, {id: families[id] for id in ids}
+                    self._bench, self.reading.two_valued, {id: families[id] for id in ids}
                 )
                 self._without_x |= dict.fromkeys(ids, split)
 
@@ -92,7 +92,7 @@ class Partition:
         """With `search`, the prover is asked about the outputs that were not X in simulation."""
         group, key, label = self._groups[id], self.reading.key(id), self._label_with_x(id)
         if search and label not in self._searched:
-            self._searched[label] = searched_unknowns(self._context, group, key)
+            self._searched[label] = searched_unknowns(self._bench, group, key)
         return self._searched.get(label) or simulated_unknowns(group, key)
 
     def _label_with_x(self, id: str) -> Hashable:

@@ -13,7 +13,7 @@ from notb.errors import NotbError, Refusal
 from notb.results import PowerUp
 from notb.runtime.cache import digest
 from notb.runtime.jobs import Job
-from notb.triage.context import Context
+from notb.triage.workbench import Workbench
 
 
 class Reading:
@@ -24,12 +24,12 @@ class Reading:
 
     def __init__(
         self,
-        context: Context,
+        bench: Workbench,
         params: dict[str, str],
         designs: dict[str, Netlist],
         environments: dict[str, Environment],
     ) -> None:
-        self._context, self.params, self.designs, self._environments = context, params, designs, environments
+        self._bench, self.params, self.designs, self._environments = bench, params, designs, environments
         self._shapes: dict[str, str] = {}
         self._built: dict[str, tuple[str, Machine]] = {}
 
@@ -37,7 +37,7 @@ class Reading:
     def two_valued(self) -> "Reading":
         """The same designs with no X, from a power-up of all zeros."""
         environments = {id: structs.replace(each, two_valued=True) for id, each in self._environments.items()}
-        return Reading(self._context, self.params, self.designs, environments)
+        return Reading(self._bench, self.params, self.designs, environments)
 
     def at(self, power_up: PowerUp) -> "Reading":
         return self.two_valued if power_up else self
@@ -53,16 +53,14 @@ class Reading:
 
     def build(self, ids: Iterable[str]) -> dict[str, Refusal]:
         """Has workers build the machines that are missing. Returns why some could not be built."""
-        context, missing = self._context, [id for id in ids if self.shape(id) not in self._built]
+        bench, missing = self._bench, [id for id in ids if self.shape(id) not in self._built]
         jobs = {self.shape(id): Job(build_machine, self.designs[id], self.environment(id)) for id in missing}
-        outcomes = context.workers.map(
-            job.within(context.options.elaboration_timeout) for job in jobs.values()
-        )
+        outcomes = bench.workers.map(job.within(bench.options.elaboration_timeout) for job in jobs.values())
         refusals = {}
         for shape, outcome in zip(jobs, outcomes, strict=True):
             if isinstance(outcome, Machine):
                 self._built[shape] = digest(outcome), outcome
-            elif refusal := context.refusal(outcome):
+            elif refusal := bench.refusal(outcome):
                 refusals[shape] = refusal
         return {id: refusals[self.shape(id)] for id in missing if self.shape(id) in refusals}
 

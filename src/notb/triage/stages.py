@@ -14,7 +14,6 @@ from notb.source.families import lookalike_warnings
 from notb.triage.admission import admit
 from notb.triage.analysis import Analysis
 from notb.triage.clocking import infer_clocking
-from notb.triage.context import Context
 from notb.triage.decision import apply_rule, rank
 from notb.triage.elaboration import elaborate_all
 from notb.triage.entries import Entry, fingerprint
@@ -23,6 +22,7 @@ from notb.triage.partition import Partition
 from notb.triage.rules import cautions, rule_name, rule_of, vote_share
 from notb.triage.set_up import check_set_up
 from notb.triage.tops import choose_tops
+from notb.triage.workbench import Workbench
 
 _KEPT_FOR_TWO_VALUES = 0.25
 """The part of the pool's time that two-valued proofs have, even if other proofs used all of it."""
@@ -35,19 +35,19 @@ class Elaborated(NamedTuple):
     designs: dict[str, Netlist]
 
 
-def examine(context: Context, entries: Sequence[Entry], task: str) -> tuple[Result, Analysis]:
+def examine(bench: Workbench, entries: Sequence[Entry], task: str) -> tuple[Result, Analysis]:
     """Triages a pool."""
     start = time.monotonic()
-    analysis = analyse(context, entries)
+    analysis = analyse(bench, entries)
     clusters = prove(analysis)
     result = decide(analysis, clusters, task)
     result.seconds = round(time.monotonic() - start, 3)
     return result, analysis
 
 
-def analyse(context: Context, entries: Sequence[Entry], own_tops: bool = False) -> Analysis:
+def analyse(bench: Workbench, entries: Sequence[Entry], own_tops: bool = False) -> Analysis:
     """The stages before any proof of equivalence. They are all that explaining a stored result needs."""
-    analysis = Analysis(context, entries)
+    analysis = Analysis(bench, entries)
     choices = elaborate(analysis, own_tops)
     vote(analysis, choices)
     split(analysis, choices)
@@ -56,15 +56,15 @@ def analyse(context: Context, entries: Sequence[Entry], own_tops: bool = False) 
 
 def elaborate(analysis: Analysis, own_tops: bool) -> list[Elaborated]:
     """Reads every candidate at every choice of parameter values. One refusal excludes it from all."""
-    context, options = analysis.context, analysis.context.options
+    bench, options = analysis.bench, analysis.bench.options
     check_names(options.top, options.params)
-    tops = choose_tops(context, analysis.entries, own_tops)
+    tops = choose_tops(bench, analysis.entries, own_tops)
     analysis.top, analysis.tops = tops.common, tops.by_id
     analysis.notes += tops.notes
     outcomes = []
     for values in product(*options.params.values()):
         params = dict(zip(options.params, values, strict=True))
-        found = elaborate_all(context, analysis.entries, tops.by_id, params)
+        found = elaborate_all(bench, analysis.entries, tops.by_id, params)
         analysis.refuse({id: why for id, why in found.items() if isinstance(why, Refusal)}, params)
         designs = {id: design for id, design in found.items() if isinstance(design, Netlist)}
         found = pair_boxes(analysis, designs)
@@ -86,7 +86,7 @@ def _check_parameters(analysis: Analysis) -> None:
     legal = [why for why in analysis.refused.values() if why.kind != "invalid"]
     if analysis.admitted or not legal:
         return
-    for name in analysis.context.options.params:
+    for name in analysis.bench.options.params:
         if all(why.missing == Missing("parameter", name) for why in legal):
             raise NotbError(f"no design has a parameter {name} to set", "options")
 
@@ -94,7 +94,7 @@ def _check_parameters(analysis: Analysis) -> None:
 def vote(analysis: Analysis, choices: Sequence[Elaborated]) -> None:
     """Settles the clocks and resets of the whole pool."""
     voters = [(analysis.families[id], design) for each in choices for id, design in each.designs.items()]
-    analysis.clocking = infer_clocking(voters, analysis.context.options)
+    analysis.clocking = infer_clocking(voters, analysis.bench.options)
 
 
 def split(analysis: Analysis, choices: Sequence[Elaborated]) -> None:
@@ -104,15 +104,15 @@ def split(analysis: Analysis, choices: Sequence[Elaborated]) -> None:
             if not loads_follow or any(design.loads_signals for design in designs.values()):
                 analysis.partitions.append(admit(analysis, params, designs, loads_follow))
     count = len(analysis.entries)
-    analysis.context.checks.naive = count * (count - 1) // 2
+    analysis.bench.checks.naive = count * (count - 1) // 2
 
 
 def prove(analysis: Analysis) -> list[Cluster]:
     """Joins the candidates that are proven equivalent in every reading. The dominant cluster comes first."""
-    context, families = analysis.context, {id: analysis.families[id] for id in analysis.admitted}
+    bench, families = analysis.bench, {id: analysis.families[id] for id in analysis.admitted}
     for partition in analysis.partitions:
         partition.prove(families)
-    context.spent = min(context.spent, (1 - _KEPT_FOR_TWO_VALUES) * context.options.pool_timeout)
+    bench.spent = min(bench.spent, (1 - _KEPT_FOR_TWO_VALUES) * bench.options.pool_timeout)
     for partition in analysis.partitions:
         partition.prove_without_x(families)
     clusters = rank(
@@ -137,7 +137,7 @@ def _describe(analysis: Analysis, cluster: Cluster, dominant: Cluster) -> None:
 
 def decide(analysis: Analysis, clusters: list[Cluster], task: str) -> Result:
     """Accepts the dominant cluster, or defers."""
-    context, options = analysis.context, analysis.context.options
+    bench, options = analysis.bench, analysis.bench.options
     undecided, rule = analysis.undecided(clusters), rule_of(options)
     decision = apply_rule(clusters, undecided, rule, analysis.families, analysis.unfinished)
     result = Result(
@@ -152,28 +152,28 @@ def decide(analysis: Analysis, clusters: list[Cluster], task: str) -> Result:
         model_count=len(clusters[0].families) if clusters else 0,
         selected=clusters[0].members[0] if decision.accept else None,
         open=decision.open,
-        obstacle=context.obstacle,
+        obstacle=bench.obstacle,
         candidates=analysis.families,
         clusters=clusters,
         excluded=analysis.exclusions(),
         undecided=undecided,
         assumptions=analysis.assumptions(),
         options=analysis.stored_options(analysis.admitted),
-        checks=context.checks,
+        checks=bench.checks,
         warnings=cautions(options, analysis.families) + lookalike_warnings(analysis.families.values()),
         fingerprint=fingerprint(analysis.entries, options),
         seconds=0,
     )
-    if context.obstacle == "crash":
+    if bench.obstacle == "crash":
         result.warnings.append("a tool crashed or was killed; another run may settle more")
         result.fingerprint = ""
     return result
 
 
-def compare(context: Context, entries: Sequence[Entry], ids: tuple[str, str]) -> tuple[Comparison, Analysis]:
+def compare(bench: Workbench, entries: Sequence[Entry], ids: tuple[str, str]) -> tuple[Comparison, Analysis]:
     """The same stages for two designs, with a verdict in place of the decision. `ids` gives their order."""
     start = time.monotonic()
-    analysis = analyse(context, entries, own_tops=True)
+    analysis = analyse(bench, entries, own_tops=True)
     clusters = [] if analysis.refused else prove(analysis)
     difference = analysis.difference(*ids) if len(clusters) == 2 else None
     verdict: Literal["equivalent", "different", "undecided", "excluded"] = "excluded"
@@ -184,10 +184,10 @@ def compare(context: Context, entries: Sequence[Entry], ids: tuple[str, str]) ->
         designs=ids,
         difference=difference,
         excluded=analysis.exclusions(),
-        obstacle=context.obstacle,
+        obstacle=bench.obstacle,
         assumptions=analysis.assumptions(),
         options=analysis.stored_options(analysis.admitted),
-        checks=context.checks,
+        checks=bench.checks,
         seconds=round(time.monotonic() - start, 3),
     )
     if verdict == "equivalent":

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from notb.errors import NotbError, Refusal
 from notb.frontend.names import IDENTIFIER
-from notb.triage.context import Context
 from notb.triage.elaboration import possible_tops, top_digests
 from notb.triage.entries import Entry
+from notb.triage.workbench import Workbench
 
 
 class Tops(NamedTuple):
@@ -18,19 +18,19 @@ class Tops(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def choose_tops(context: Context, entries: Sequence[Entry], own_tops: bool) -> Tops:
+def choose_tops(bench: Workbench, entries: Sequence[Entry], own_tops: bool) -> Tops:
     """With `own_tops`, two designs need not call their tops the same."""
-    if (top := context.options.top) is not None:
+    if (top := bench.options.top) is not None:
         return Tops(top, {entry.id: top for entry in entries})
     refused: dict[str, str | Refusal] = {}
     roots = {}
-    for id, found in possible_tops(context, entries).items():
+    for id, found in possible_tops(bench, entries).items():
         if isinstance(found, Refusal):
             refused[id] = found
         else:
             roots[id] = [name for name in found if IDENTIFIER.fullmatch(name)]
     if own_tops and len(entries) == len(roots) == 2 and all(roots.values()):
-        return _tops_of_two(context, entries, roots)
+        return _tops_of_two(bench, entries, roots)
     if own_tops and refused:  # a comparison ends here, and says why
         roots = {id: names[:1] for id, names in roots.items()}
     top = _common_top(roots.values())
@@ -53,12 +53,12 @@ def _common_top(roots: Iterable[Sequence[str]]) -> str | None:
     return best[0] if best else None
 
 
-def _tops_of_two(context: Context, entries: Sequence[Entry], roots: dict[str, list[str]]) -> Tops:
+def _tops_of_two(bench: Workbench, entries: Sequence[Entry], roots: dict[str, list[str]]) -> Tops:
     """A module with the same code in both designs is not what the user asks about, if they have others."""
     left, right = (set(roots[entry.id]) for entry in entries)
     everything = left | right
     if len(left) > 1 or len(right) > 1:
-        ours, theirs = (top_digests(context, entry) for entry in entries)
+        ours, theirs = (top_digests(bench, entry) for entry in entries)
         unchanged = {name for name, digest in ours.items() if theirs.get(name) == digest}
         left, right = left - unchanged, right - unchanged
     if left and right and min(len(left), len(right)) == 1 and left & right:

@@ -17,9 +17,9 @@ from notb.circuit.stimulus import Stimulus
 from notb.circuit.timing import build_machine
 from notb.runtime.cache import digest
 from notb.runtime.jobs import Job
-from notb.triage.context import Context
 from notb.triage.group import Group
 from notb.triage.reading import Reading
+from notb.triage.workbench import Workbench
 
 Part = tuple[str, ...]
 """The ids of some candidates, in order."""
@@ -47,14 +47,12 @@ class TwoValuedSplit:
         return a in self.keys and b in self.keys and self.zeros.clustering.apart(self.keys[a], self.keys[b])
 
 
-def split_without_x(context: Context, reading: Reading, families: Mapping[str, str]) -> TwoValuedSplit:
+def split_without_x(bench: Workbench, reading: Reading, families: Mapping[str, str]) -> TwoValuedSplit:
     """Clusters these candidates, which have the same ports, in a two-valued reading."""
     ids = sorted(families)
     unbuilt = reading.build(ids)
     keys = {id: reading.key(id) for id in ids if id not in unbuilt}
-    zeros = Group(
-        context, reading.environment(ids[0]), {key: reading.machine(id) for id, key in keys.items()}
-    )
+    zeros = Group(bench, reading.environment(ids[0]), {key: reading.machine(id) for id, key in keys.items()})
     zeros.simulate()
     _cluster(zeros, [(key, families[id]) for id, key in keys.items()])
     parts: dict[object, list[str]] = defaultdict(list)
@@ -62,7 +60,7 @@ def split_without_x(context: Context, reading: Reading, families: Mapping[str, s
         parts[zeros.clustering.group_of(keys[id]) if id in keys else reading.shape(id)].append(id)
     split = TwoValuedSplit(zeros, keys, [tuple(part) for part in parts.values()])
     if any(split.differ_from_zeros(a[0], b[0]) for a, b in combinations(split.parts, 2)):
-        _try_other_power_ups(context, reading, families, split)
+        _try_other_power_ups(bench, reading, families, split)
     return split
 
 
@@ -109,30 +107,30 @@ class _Starts:
         return found
 
 
-def _build_starts(context: Context, reading: Reading, split: TwoValuedSplit) -> _Starts | None:
+def _build_starts(bench: Workbench, reading: Reading, split: TwoValuedSplit) -> _Starts | None:
     """None if a worker failed."""
     gates = max(machine.circuit.graph.size for machine in split.zeros.machines.values())
-    run, seconds = common_run(split.zeros.environment, gates), context.options.elaboration_timeout
+    run, seconds = common_run(split.zeros.environment, gates), bench.options.elaboration_timeout
     designs = {reading.shape(id): reading.designs[id] for id in split.keys}
     jobs = [Job(machines_at_other_power_ups, design, run).within(seconds) for design in designs.values()]
-    built = dict(zip(designs, context.workers.map(jobs), strict=True))
+    built = dict(zip(designs, bench.workers.map(jobs), strict=True))
     starts = _Starts()
     for id in split.keys:
         others = built[reading.shape(id)]
         if not isinstance(others, list):
-            context.note_failure(others)
+            bench.note_failure(others)
             return None
         starts.add(id, [reading.machine(id), *others])
     return starts
 
 
 def _try_other_power_ups(
-    context: Context, reading: Reading, families: Mapping[str, str], split: TwoValuedSplit
+    bench: Workbench, reading: Reading, families: Mapping[str, str], split: TwoValuedSplit
 ) -> None:
-    if (starts := _build_starts(context, reading, split)) is None:
+    if (starts := _build_starts(bench, reading, split)) is None:
         split.possible = [set(families)]
         return
-    group = Group(context, split.zeros.environment, starts.machines)
+    group = Group(bench, split.zeros.environment, starts.machines)
     group.simulate()
     alike = starts.sharing(list(starts.machines), group.signatures.__getitem__)
     promising = {signature for signature, ids in alike.items() if len(_parts_within(ids, split.parts)) > 1}

@@ -17,8 +17,8 @@ from notb.prove.unknowns import (
     watch_goal,
 )
 from notb.runtime.jobs import Failure, Job
-from notb.triage.context import Context
 from notb.triage.group import Group
+from notb.triage.workbench import Workbench
 
 G = TypeVar("G")
 T = TypeVar("T")
@@ -30,15 +30,15 @@ _SHARE_FOR_A_NOTE = 0.03
 
 def _search(
     function: Callable[[Machine, Environment, float, G], T],
-    context: Context,
+    bench: Workbench,
     group: Group,
     key: str,
     goals: G,
     share: float = _SHARE,
 ) -> Job[T]:
-    seconds = share * context.options.proof_timeout
+    seconds = share * bench.options.proof_timeout
     job = Job(function, group.machines[key], group.environment, seconds, goals)
-    return job.within(seconds + context.options.elaboration_timeout)
+    return job.within(seconds + bench.options.elaboration_timeout)
 
 
 def undefined_goals(group: Group, key: str, design: Netlist, trusted: bool) -> frozenset[Goal]:
@@ -49,7 +49,7 @@ def undefined_goals(group: Group, key: str, design: Netlist, trusted: bool) -> f
 
 
 def find_undefined(
-    context: Context, group: Group, searches: Mapping[str, tuple[str, frozenset[Goal]]], trusted: bool
+    bench: Workbench, group: Group, searches: Mapping[str, tuple[str, frozenset[Goal]]], trusted: bool
 ) -> dict[str, Finding]:
     """Given a machine's key and its goals for each candidate, the findings by candidate."""
     found: dict[tuple[str, frozenset[Goal]], list[Finding]] = {}
@@ -58,19 +58,19 @@ def find_undefined(
         key, goals = search
         if not goals:
             continue
-        if (stored := context.cache.get(_cache_key(group, search), list[Finding])) is None:
-            jobs[search] = _search(never_known, context, group, key, set(goals), share)
+        if (stored := bench.cache.get(_cache_key(group, search), list[Finding])) is None:
+            jobs[search] = _search(never_known, bench, group, key, set(goals), share)
         else:
-            context.checks.cached += 1
+            bench.checks.cached += 1
             found[search] = stored
-    for search, outcome in zip(jobs, context.workers.map(jobs.values()), strict=True):
+    for search, outcome in zip(jobs, bench.workers.map(jobs.values()), strict=True):
         if isinstance(outcome, Refusal | Failure):
             continue
         finding, calls = outcome
-        context.checks.other_calls += calls
+        bench.checks.other_calls += calls
         found[search] = [finding] if finding else []
         if finding is None or finding.certain:
-            context.cache.put(_cache_key(group, search), found[search])
+            bench.cache.put(_cache_key(group, search), found[search])
     return {id: found[search][0] for id, search in searches.items() if found.get(search)}
 
 
@@ -106,20 +106,20 @@ def simulated_unknowns(group: Group, key: str) -> UnknownOutputs:
     return UnknownOutputs(seen, unproven)
 
 
-def searched_unknowns(context: Context, group: Group, key: str) -> UnknownOutputs:
+def searched_unknowns(bench: Workbench, group: Group, key: str) -> UnknownOutputs:
     """As `simulated_unknowns`, with the prover's word on the rest."""
     seen, unproven = simulated = simulated_unknowns(group, key)
     if not unproven:
         return simulated
     for member in group.clustering.members(key):
-        if (more := context.cache.get(("unknown", group.digest, member, unproven), list[str])) is not None:
+        if (more := bench.cache.get(("unknown", group.digest, member, unproven), list[str])) is not None:
             return UnknownOutputs(seen + more, [])
     goals = {name: ways for name, ways in unknown_goals(group.machines[key]).items() if name in unproven}
-    (outcome,) = context.workers.map([_search(can_be_unknown, context, group, key, goals)])
+    (outcome,) = bench.workers.map([_search(can_be_unknown, bench, group, key, goals)])
     if isinstance(outcome, Refusal | Failure):
         return simulated
     found, calls = outcome
-    context.checks.other_calls += calls
+    bench.checks.other_calls += calls
     if not found.unproven:
-        context.cache.put(("unknown", group.digest, key, unproven), found.seen)
+        bench.cache.put(("unknown", group.digest, key, unproven), found.seen)
     return UnknownOutputs(seen + found.seen, found.unproven)

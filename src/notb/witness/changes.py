@@ -36,8 +36,8 @@ def name_changes(analysis: Analysis, difference: Difference) -> None:
         if design is None or not isinstance(entry.source, Source) or not isinstance(rival.source, Source):
             return
         job = Job(changes_on_witness, design, entry.source, rival.source, witness, clocks)
-        jobs.append(job.within(analysis.context.options.proof_timeout))
-    for entry, found in zip(entries, analysis.context.workers.map(jobs), strict=True):
+        jobs.append(job.within(analysis.bench.options.proof_timeout))
+    for entry, found in zip(entries, analysis.bench.workers.map(jobs), strict=True):
         if isinstance(found, list):
             changes = [
                 Change(entry.id, module, entry.file_name(path), lines) for module, path, lines in found

@@ -9,7 +9,7 @@ from notb.results import Witness
 from notb.runtime.jobs import Job
 from notb.text import with_parameters
 from notb.triage.analysis import Analysis
-from notb.triage.context import Context
+from notb.triage.workbench import Workbench
 from notb.witness.diagnosis import diagnose
 from notb.witness.minimise import Side, minimal_witness, witness_from
 from notb.witness.rivals import Rival, is_raw
@@ -39,8 +39,8 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
         for rival in rivals
         if (stored := rival.difference.witness) and is_raw(stored)
     ]
-    jobs = _jobs([case for _, case in cases], analysis.context)
-    outcomes = dict(analysis.context.workers.run(jobs))
+    jobs = _jobs([case for _, case in cases], analysis.bench)
+    outcomes = dict(analysis.bench.workers.run(jobs))
     for index, (difference, (a, b, environment, raw)) in enumerate(cases):
         witness, findings = outcomes.get(2 * index), outcomes.get(2 * index + 1)
         if not isinstance(witness, Witness):  # its job failed or was left out, so the raw run is shown
@@ -51,14 +51,14 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
         difference.diagnosis = [finding + where for finding in findings] if isinstance(findings, list) else []
 
 
-def _jobs(cases: list[_Case], context: Context) -> Iterator[Job[Witness | list[str]]]:
+def _jobs(cases: list[_Case], bench: Workbench) -> Iterator[Job[Witness | list[str]]]:
     """A witness and a diagnosis for each case, made as workers become free. Late cases are left out."""
-    seconds = _SHARE_OF_PROOF_TIME * context.options.proof_timeout
-    deadline = context.workers.clock() + 3 * seconds
+    seconds = _SHARE_OF_PROOF_TIME * bench.options.proof_timeout
+    deadline = bench.workers.clock() + 3 * seconds
     for index, case in enumerate(cases):
         if index == _LEADING_RIVALS:
-            seconds *= min(1, context.workers.count / (len(cases) - _LEADING_RIVALS))
-        if index >= _LEADING_RIVALS and context.workers.clock() > deadline:
+            seconds *= min(1, bench.workers.count / (len(cases) - _LEADING_RIVALS))
+        if index >= _LEADING_RIVALS and bench.workers.clock() > deadline:
             return
         limit = 2 * seconds + _GRACE
         yield Job(minimal_witness, *case, seconds).within(limit)

@@ -34,12 +34,12 @@ def files_of(analysis: Analysis, rival: Rival) -> dict[str, str]:
 
 def export(analysis: Analysis, id: str, params: dict[str, str], suffix: str = "") -> Exported | None:
     """One admitted design as a text of its own, with the suffix after its global names."""
-    options, top = analysis.context.options, analysis.tops[id]
+    options, top = analysis.bench.options, analysis.tops[id]
     source = next(entry.source for entry in analysis.entries if entry.id == id)
     if isinstance(source, Refusal) or isinstance(top, Refusal):
         return None
     job = Job(remote.renaming.renamed, source, top, params, options.synthesis, suffix)
-    (outcome,) = analysis.context.workers.map([job.within(options.elaboration_timeout)])
+    (outcome,) = analysis.bench.workers.map([job.within(options.elaboration_timeout)])
     return outcome if isinstance(outcome, Exported) else None
 
 

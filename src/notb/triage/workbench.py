@@ -12,7 +12,7 @@ from notb.runtime.workers import Workers
 
 
 @dataclass
-class Context:
+class Workbench:
     options: Options
     workers: Workers
     cache: Cache
