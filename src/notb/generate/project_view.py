@@ -37,7 +37,7 @@ def project_view(engine: Engine, spec: Spec, options: Options) -> ProjectView:
     lent = in_project(Files(texts={"specification": task}), project)  # with the -y modules that it mentions
     source = Source(own=Files(), shared=lent.shared, borrowed=lent.borrowed)
     job = Job(remote.outline.outline, source, options.top, task)
-    (shown,) = front_end(engine.context(options), [job], dict[str, str])
+    (shown,) = front_end(engine.bench(options), [job], dict[str, str])
     if isinstance(shown, Refusal):
         raise NotbError(f"the project cannot be read: {shown.reason}")
     texts = {"".join(text.split()) for text in source.trusted_texts.values()}
