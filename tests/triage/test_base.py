@@ -141,6 +141,18 @@ def test_a_changed_constant_and_a_deleted_line_are_named(notb, name, old, new, t
     assert f"The run goes through a change in {told}" in json.loads(run.stdout)["difference"]["diagnosis"]
 
 
+def test_a_changed_enum_is_named(notb):
+    Path("p.sv").write_text("package p;\ntypedef enum logic {\nOFF, ON\n} state_e;\nendpackage\n")
+    Path("m.sv").write_text("module m(input a, output y); assign y = a ? p::ON : p::OFF; endmodule")
+    commit()
+    Path("p.f").write_text("p.sv")
+    edit("p.sv", "OFF, ON", "ON, OFF")
+    run = notb("equiv", "m.sv", "-F", "p.f", "--base", "HEAD", "--json", "-j", 1)
+    assert [(each["module"], each["lines"]) for each in json.loads(run.stdout)["difference"]["changes"]] == [
+        ("p", [3])
+    ] * 2
+
+
 def test_the_documented_hook_stops_a_commit_that_changes_behaviour(examples):
     manual = (examples.parent / "docs" / "projects.md").read_text()
     script = re.search(r"#!/bin/sh\n.*?(?=```)", manual, re.S)[0]

@@ -75,7 +75,8 @@ def changes_on_witness(
     for word in [design.outputs[witness.output]] if witness.output in design.outputs else box_inputs:
         trace.follow(word)
     used = _Used(design, trace, code)
-    lines = [line for line in _changed_lines(code, _code(rival)) if line in used]
+    changed = list(_changed_lines(code, _code(rival)))
+    lines = [line for line in changed if line in used or _declares_for(code, line, used.names_in_files)]
     groups = groupby(lines, lambda line: (_module_at(code, line), line[0]))
     return [(module, path, [number for _, number in group]) for (module, path), group in groups]
 
@@ -105,6 +106,15 @@ def _changed_lines(code: Code, rival: Code) -> Iterator[Line]:
                     yield from ((path, index + 1) for index in range(start, end) if lines[index])
 
 
+def _declares_for(code: Code, line: Line, names: set[str]) -> bool:
+    """Whether it lies in a typedef, such as an enum, that declares one of these names."""
+    path, number = line
+    before = "\n".join(code[path][:number]).removesuffix(";")
+    _, found, rest = before.rpartition("typedef ")
+    is_open = bool(found) and (";" not in rest or rest.count("{") > rest.count("}"))
+    return is_open and not names.isdisjoint(_NAME.findall(code[path][number - 1]))
+
+
 def _module_at(code: Code, line: Line) -> str | None:
     path, number = line
     names = _UNIT.findall("\n".join(code[path][:number]))
@@ -126,6 +136,7 @@ class _Used:
         self._taken = self._statements(taken)
         self._recorded = self._statements(arms | {signal.place for signal in design.signals})
         self._files = {path for path, _ in self._taken}
+        self.names_in_files = {name for path in self._files for name in _NAME.findall(" ".join(code[path]))}
         self._signals = {name for signal in signals for name in _NAME.findall(signal.name)}
         self._mentioned = {
             name for path, number in self._taken for name in _NAME.findall(code[path][number - 1])
