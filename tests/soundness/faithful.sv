@@ -605,3 +605,7 @@ endmodule
 
 //: sens-print
 module t(input a, output reg y); always @* begin y = 1; $display(a); end endmodule
+
+//: inout-via-output
+module s(output p, input e, d, output r); assign p = e ? d : 1'bz; assign r = ~p; endmodule
+module t(inout p, input e, d, output r); s u(p,e,d,r); endmodule

@@ -1,9 +1,5 @@
 // Designs that the front end must refuse, each with words from its reason.
 
-//: inout-via-output: drives p together with
-module s(output p, input e, d, output r); assign p = e ? d : 1'bz; assign r = ~p; endmodule
-module t(inout p, input e, d, output r); s u(p,e,d,r); endmodule
-
 //: initial-two: two initial blocks
 module t(input clk, d, output reg q);
   initial q = 1;

@@ -73,15 +73,16 @@ def copy_out(process: Process, connection: Any, word: int) -> None:
         _assignment(process, connection)
 
 
-def note_delay(process: Process, timing: Any) -> None:
+def note_delay(process: Process, timing: Any, blocks: bool = True) -> None:
     if timing.kind not in _DELAYS:
         raise Unmodelled("waiting for an event inside a block is not modelled")
     process.block.delayed = True
+    process.block.samples_late |= blocks
 
 
 def _assignment(process: Process, node: Any) -> int:
     if node.timingControl is not None:
-        note_delay(process, node.timingControl)
+        note_delay(process, node.timingControl, blocks=not node.isNonBlocking)
     left, start = node.left, len(process.block.accesses)
     if node.isCompound:
         targets = targets_of(process, left)

@@ -4,7 +4,7 @@ from typing import Any
 
 from pyslang import ast
 
-from notb.circuit.wordnodes import LOW
+from notb.circuit.wordnodes import HIGH, LOW
 from notb.frontend import assignments, calls, cases, expressions, loops, operators, references, statements
 from notb.frontend.draft import Draft
 from notb.frontend.effects import Effects
@@ -41,9 +41,10 @@ def run_block(draft: Draft, symbol: Any) -> Process | None:
         return None
 
 
-def _executed(draft: Draft, block: Block, body: Any) -> Process:
-    block.body, process = body, process_for(draft, block)
-    process.execute(body)
+def _executed(draft: Draft, block: Block, *body: Any) -> Process:
+    block.body, process = body[0], process_for(draft, block)
+    for statement in body:
+        process.execute(statement)
     return process
 
 
@@ -64,33 +65,36 @@ def _initial(draft: Draft, symbol: Any) -> Process:
 
 
 def _always(draft: Draft, symbol: Any) -> Process:
-    timed, place = symbol.body, draft.place(symbol)
-    while (
-        isinstance(timed, ast.BlockStatement)
-        and timed.blockSymbol is None
-        and timed.blockKind == ast.StatementBlockKind.Sequential
-    ):
-        timed = timed.body
-    if not isinstance(timed, ast.TimedStatement):
-        raise Unmodelled("an always block that waits for no event has no meaning in hardware")
-    timing: Any = timed.timing
-    if timing.kind == _TIMING.ImplicitEvent:
+    place = draft.place(symbol)
+    timed, *rest = _statements(symbol.body)
+    timing = timed.timing if isinstance(timed, ast.TimedStatement) else None
+    if timing is not None and timing.kind == _TIMING.ImplicitEvent and not rest:
         return _executed(draft, Block("combinational", place), timed.stmt)
-    events = list(timing.events) if timing.kind == _TIMING.EventList else [timing]
-    if any(event.kind != _TIMING.SignalEvent for event in events):
-        raise Unmodelled("an always block that waits for no event has no meaning in hardware")
-    if any(event.iffCondition is not None for event in events) and (
-        len(events) > 1 or events[0].edge == _LEVEL
-    ):
-        raise Unmodelled("iff on anything but a lone clock is not modelled")
+    events = _events(timing)
     if all(event.edge == _LEVEL for event in events):
+        if any(event.iffCondition is not None for event in events):
+            raise Unmodelled("iff on anything but a clock is not modelled")
         listed = [_event(draft, event)[0] for event in events]
-        return _executed(draft, Block("combinational", place, waits_for="list", listed=listed), timed.stmt)
-    if any(event.edge not in (_EDGE.PosEdge, _EDGE.NegEdge) for event in events):
-        raise Unmodelled(
-            "an event list that mixes an edge with a level or with both edges has no meaning in hardware"
+        return _executed(
+            draft, Block("combinational", place, waits_for="list", listed=listed), timed.stmt, *rest
         )
-    return _clocked(draft, Block("clocked", place), events, timed.stmt)
+    if any(event.edge not in (_EDGE.PosEdge, _EDGE.NegEdge) for event in events):
+        raise Unmodelled("an event list that mixes an edge with a level or with both edges is not modelled")
+    return _clocked(draft, Block("clocked", place), events, [timed.stmt, *rest])
+
+
+def _statements(body: Any) -> list[Any]:
+    """The event control may be the first statement inside `begin`."""
+    if isinstance(body, ast.BlockStatement) and body.blockKind == ast.StatementBlockKind.Sequential:
+        return _statements(body.body)
+    return list(body.list) if isinstance(body, ast.StatementList) and len(body.list) else [body]
+
+
+def _events(timing: Any) -> list[Any]:
+    events = list(timing.events) if timing is not None and timing.kind == _TIMING.EventList else [timing]
+    if any(event is None or event.kind != _TIMING.SignalEvent for event in events):
+        raise Unmodelled("an always block that waits for no event has no meaning in hardware")
+    return events
 
 
 def _event(draft: Draft, event: Any) -> tuple[int, list[Bits]]:
@@ -102,33 +106,41 @@ def _event(draft: Draft, event: Any) -> tuple[int, list[Bits]]:
     return word, [access.bits for access in process.block.accesses]
 
 
-def _clocked(draft: Draft, block: Block, events: list[Any], body: Any) -> Process:
+def _clocked(draft: Draft, block: Block, events: list[Any], body: list[Any]) -> Process:
     graph, process = draft.graph, process_for(draft, block)
-    watched = [_event(draft, event) for event in events]
-    bits = [graph.slice(word, 0, 1) for word, _ in watched]
-    active = [
-        bit if event.edge == _EDGE.PosEdge else graph.not_(bit)
-        for bit, event in zip(bits, events, strict=True)
-    ]
-    if len(set(bits)) < len(set(active)):
-        raise Unmodelled("one block on both edges of a signal has no meaning in hardware")
-    if (enable := events[0].iffCondition) is None:
-        process.execute(body)
-    else:
-        process.flow.either(operators.truth(process, enable), lambda: process.execute(body), lambda: None)
-
-    def is_tested(reads: list[Bits]) -> bool:
-        return not reads or any(access.bits.overlaps(each) for each in reads for access in block.accesses)
-
-    clocks = {
-        edge
-        for edge, (_, reads) in zip(active, watched, strict=True)
-        if len(events) == 1 or not is_tested(reads)
-    }
-    if len(clocks) > 1 or (not clocks and all(reads for _, reads in watched)):
-        raise Unmodelled(
-            "a block that does not test all its events but one, the clock, has no meaning in hardware"
-        )
-    block.clock = clocks.pop() if clocks else LOW
-    block.triggers = [edge for edge in dict.fromkeys(active) if edge != block.clock]
+    reads: dict[int, list[Bits]] = {}
+    enables: dict[int, int] = {}
+    for event in events:
+        word, own = _event(draft, event)
+        bit = graph.slice(word, 0, 1)
+        active = bit if event.edge == _EDGE.PosEdge else graph.not_(bit)
+        if active > HIGH and graph.not_(active) in reads:
+            raise Unmodelled("one block on both edges of a signal has no meaning in hardware")
+        reads[active] = own
+        if event.iffCondition is not None:
+            enables[active] = operators.truth(process, event.iffCondition)
+    runs = (
+        graph.any_of([*enables.values(), *(each for each in reads if each not in enables)])
+        if enables
+        else HIGH
+    )
+    process.flow.either(runs, lambda: [process.execute(each) for each in body], list)
+    block.clock = _clock_among(block, reads)
+    block.triggers = [active for active in reads if active != block.clock]
+    if enables.keys() - {block.clock}:
+        raise Unmodelled("iff on anything but a clock is not modelled")
     return process
+
+
+def _clock_among(block: Block, events: dict[int, list[Bits]]) -> int:
+    """The one event that the block does not test. LOW if that is a constant."""
+    if len(events) == 1:
+        return next(iter(events))
+    untested = [
+        active
+        for active, reads in events.items()
+        if reads and not any(access.bits.overlaps(bits) for bits in reads for access in block.accesses)
+    ]
+    if len(untested) > 1 or (not untested and all(events.values())):
+        raise Unmodelled("a block that does not test all its events but one, the clock, is not modelled")
+    return untested[0] if untested else LOW

@@ -11,6 +11,7 @@ from notb.frontend.draftgraph import DraftGraph
 from notb.frontend.faults import Unmodelled
 from notb.frontend.memfiles import load_memory
 from notb.frontend.process import Process
+from notb.frontend.references import reference_to
 from notb.frontend.types import is_array, width_of
 
 _REDUCTIONS = {"sum": Op.ADD, "product": Op.MULTIPLY, "and": Op.AND, "or": Op.OR, "xor": Op.XOR}
@@ -94,6 +95,24 @@ def _enum_step(process: Process, node: Any) -> int:
     return result
 
 
+def _cast(process: Process, node: Any) -> int:
+    """`$cast` to an enum assigns a value only if it is a member, and says whether it was."""
+    graph, (connection, source) = process.graph, node.arguments
+    target = connection.left
+    if not target.type.isEnum or not source.type.isIntegral or source.type.isSigned or target.type.isSigned:
+        raise Unmodelled("$cast is modelled only from an unsigned value to an unsigned enum")
+    word, size = process.evaluate(source), width_of(target.type)
+    width = max(graph.width(word), size)
+    values = _enum_values(process, target.type)
+    fits = graph.any_of(
+        [graph.equal(graph.resize(word, width), graph.resize(each, width)) for each in values]
+    )
+    reference = reference_to(process, target)
+    reference = reference._replace(valid=graph.and_(reference.valid, fits))
+    process.write(reference, graph.resize(word, size), process.draft.place(node))
+    return graph.resize(graph.driven(fits), width_of(node.type))
+
+
 def _reduction(process: Process, node: Any) -> int:
     graph, kind = process.graph, node.arguments[0].type
     if not is_array(kind) or not node.type.isIntegral:
@@ -121,6 +140,7 @@ _BUILTINS: dict[str, Callable[[Process, Any], int]] = {
     "$isunknown": _is_unknown,
     "$readmemh": load_memory,
     "$readmemb": load_memory,
+    "$cast": _cast,
     "next": _enum_step,
     "prev": _enum_step,
     **dict.fromkeys(_REDUCTIONS, _reduction),

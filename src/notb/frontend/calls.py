@@ -12,6 +12,7 @@ from notb.frontend.expressions import converted
 from notb.frontend.faults import Unmodelled
 from notb.frontend.process import Handlers, Process, Reference
 from notb.frontend.references import reference_to
+from notb.frontend.types import width_of
 
 _DIRECTION = ast.ArgumentDirection
 _AUTOMATIC = ast.VariableLifetime.Automatic
@@ -37,7 +38,7 @@ def _call(process: Process, node: Any) -> int:
         raise Unmodelled(f"the foreign function {routine.name} is not modelled")
     if node.thisClass is not None or routine.thisVar is not None:
         raise Unmodelled("a method of a class is not modelled")
-    pairs = list(zip(routine.arguments, node.arguments, strict=True))
+    pairs = _modelled_arguments(process, node)
     passed = [_passed(process, formal, argument) for formal, argument in pairs]
     outer = process.names
     process.names = dict(outer)
@@ -61,6 +62,19 @@ def _call(process: Process, node: Any) -> int:
     for argument, word in copied if process.flow.guard != LOW else ():
         copy_out(process, argument, word)
     return result
+
+
+def _modelled_arguments(process: Process, call: Any) -> list[tuple[Any, Any]]:
+    """Each formal argument with what is passed. A string that is only printed must not spoil the call."""
+    pairs = []
+    for formal, argument in zip(call.subroutine.arguments, call.arguments, strict=True):
+        try:
+            width_of(formal.type)
+        except Unmodelled as error:
+            process.spoil(argument, error)
+        else:
+            pairs.append((formal, argument))
+    return pairs
 
 
 def _passed(process: Process, formal: Any, argument: Any) -> Reference | int | None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -52,7 +51,7 @@ def driving(draft: Draft, node: Any, *targets: Any) -> Iterator[Process]:
 
 def _note_timing(process: Process, symbol: Any) -> None:
     process.block.delayed |= symbol.delay is not None
-    if any(strength is not None for strength in symbol.driveStrength):
+    if symbol.syntax is not None and getattr(symbol.syntax.parent, "strength", None) is not None:
         raise Unmodelled("a drive strength is not modelled")
 
 
@@ -140,68 +139,3 @@ def inside_of(process: Process, port: Any) -> Reference:
     if port.internalExpr is not None:
         return reference_to(process, port.internalExpr)
     return process.whole(process.draft.variable(port.internalSymbol))
-
-
-def port_connection(draft: Draft, instance: Any, port: Any, outside: Any) -> list[tuple[Bits, Bits]]:
-    """For an inout, gives the bits inside and outside that are one net."""
-    joined: list[tuple[Bits, Bits]] = []
-    inner = [port.internalSymbol] if port.internalSymbol is not None else signals_in(port.internalExpr)
-    spoiled = [] if port.direction == _DIRECTION.Out else inner
-    spoiled = spoiled + signals_in(outside) * (port.direction == _DIRECTION.Ref)
-    with driving(draft, outside, *spoiled) as process:
-        inside = inside_of(process, port)
-        if port.direction == _DIRECTION.In:
-            word = process.evaluate(outside)
-            if process.graph.width(word) != inside.total_width:
-                raise Unmodelled(f"this connection to {instance.name}.{port.name} is not modelled")
-            process.write(inside, word, process.block.place)
-        elif port.direction == _DIRECTION.Out:
-            was_read = inside.variable.is_read
-            copy_out(process, outside, process.read(inside))
-            inside.variable.is_read, process.block.port = was_read, inside.variable
-        elif port.direction == _DIRECTION.InOut:
-            joined = _paired(bits_of(process, [inside]), bits_of(process, targets_of(process, outside.left)))
-        else:
-            raise Unmodelled("a ref port is not modelled")
-    return joined
-
-
-def _paired(inside: list[Bits], outside: list[Bits]) -> list[tuple[Bits, Bits]]:
-    """Bit by bit from the least significant, in runs as long as they can be."""
-    pairs = []
-    while inside and outside:
-        a, b = inside.pop(0), outside.pop(0)
-        width = min(a.width, b.width)
-        pairs.append((a._replace(width=width), b._replace(width=width)))
-        for bits, rest in ((a, inside), (b, outside)):
-            if bits.width > width:
-                rest.insert(0, bits._replace(low=bits.low + width, width=bits.width - width))
-    return pairs
-
-
-def join(draft: Draft, inside: Bits, outside: Bits) -> None:
-    """Moves the drivers of a submodule's inout to the net outside, which the inside then follows."""
-    assert inside.address is not None and outside.address is not None
-    graph, end, kept = draft.graph, inside.low + inside.width, []
-    outside.variable.fault = outside.variable.fault or inside.variable.fault
-    for driver in inside.variable.drivers.get(inside.address, []):
-        stop = driver.low + driver.width
-        for low, high in ((driver.low, min(stop, inside.low)), (max(driver.low, end), stop)):
-            kept += [_part(draft, driver, low, high, low)] if low < high else []
-        low, high = max(driver.low, inside.low), min(stop, end)
-        if low < high:
-            draft.drive(
-                outside.variable,
-                outside.address,
-                _part(draft, driver, low, high, low - inside.low + outside.low),
-            )
-    place = inside.variable.place
-    follower = graph.slice(draft.signal(outside.variable, outside.address), outside.low, outside.width)
-    kept.append(Driver(Block("continuous", place), inside.low, inside.width, follower, place))
-    inside.variable.drivers[inside.address] = kept
-    outside.variable.is_read |= inside.variable.is_read
-
-
-def _part(draft: Draft, driver: Driver, low: int, high: int, new_low: int) -> Driver:
-    data = draft.graph.slice(driver.data, low - driver.low, high - low)
-    return replace(driver, low=new_low, width=high - low, data=data)

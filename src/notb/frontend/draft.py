@@ -138,11 +138,15 @@ class Draft:
 
     @cached_property
     def _written(self) -> set[Any]:
-        ports = [
-            port for port in self.compiled.top.body.portList if port.kind == ast.SymbolKind.InterfacePort
+        """Anything outside may write to the members of an interface that is a port of the top."""
+        top = self.compiled.top
+        outside = [
+            port.connection[0] for port in top.body.portList if port.kind == ast.SymbolKind.InterfacePort
         ]
-        roots = [self.compiled.top, *(port.connection[0] for port in ports if port.connection[0] is not None)]
-        return {symbol for root in roots for symbol in Effects(root).written}
+        members: set[Any] = set()
+        for interface in (each for each in outside if each is not None):
+            interface.visit(lookup_table={ast.SymbolKind.Variable: members.add})
+        return Effects(top).written | members
 
 
 def _has_wrapped(symbol: Any, dimensions: tuple[Dimension, ...]) -> bool:

@@ -1,11 +1,12 @@
 """The graph that each block is evaluated into, before signals are connected to what drives them."""
 
+from collections.abc import Sequence
 from enum import IntEnum, auto
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from notb.circuit.wordgraph import WordGraph
-from notb.circuit.wordnodes import HIGH, LOW, Op
+from notb.circuit.wordnodes import HIGH, LOW, Node, Op
 
 if TYPE_CHECKING:
     from notb.circuit.smt import Terms
@@ -49,6 +50,17 @@ class DraftGraph(WordGraph):
     def _ordered(self, a: int, b: int) -> tuple[int, int]:
         """As written. Node numbers follow the order of the statements, which must not show in the design."""
         return a, b
+
+    def rebuild(self, node: Node, operands: Sequence[int]) -> int:
+        if node.op == Pending.DRIVEN:
+            return self.driven(*operands)
+        if node.op == Pending.TWO_STATE:
+            return self.two_state(*operands)
+        if node.op in (Pending.IS_FLOATING, Pending.IS_UNKNOWN):
+            return self.flags(node.op, *operands)
+        if node.op == Pending.FOUR_STATE and self.value(operands[0]) == 0:
+            return operands[0]
+        return super().rebuild(node, operands)
 
     def unknown(self, width: int) -> int:
         return self.leaf(Op.UNKNOWN, width)

@@ -14,8 +14,8 @@ _NAMES = (_E.NamedValue, _E.HierarchicalValue)
 _SELECTS = (_E.ElementSelect, _E.RangeSelect, _E.MemberAccess)
 _UNARY = ast.UnaryOperator
 STEPS = (_UNARY.Preincrement, _UNARY.Predecrement, _UNARY.Postincrement, _UNARY.Postdecrement)
-_WAITS = (_S.Timed, _S.Wait, _S.WaitFork, _S.WaitOrder, _S.Disable, _S.DisableFork)
-_JUMPS = (_S.Return, _S.Break, _S.Continue)
+_WAITS = (_S.Timed, _S.Wait, _S.WaitFork, _S.WaitOrder, _S.DisableFork)
+_LOOPS = (_S.ForLoop, _S.RepeatLoop, _S.ForeachLoop, _S.WhileLoop, _S.DoWhileLoop, _S.ForeverLoop)
 _READS_ONLY = re.compile(
     r"\$(f?(display|write|strobe|monitor)[boh]?|swrite[boh]?|sformatf?|psprintf|info|warning|error|fatal"
     r"|finish|stop|dump\w+|assert\w+|timeformat|printtimescale|fflush|fopen|fclose|system|typename"
@@ -31,11 +31,11 @@ _READS_ONLY = re.compile(
 def signals_in(node: Any) -> list[Any]:
     """The symbols that the code names, with a port of a modport or a clocking block as what it stands for."""
     found: list[Any] = []
-    node.visit(lookup_table=dict.fromkeys(_NAMES, lambda name: found.extend(_behind(name.symbol))))
+    node.visit(lookup_table=dict.fromkeys(_NAMES, lambda name: found.extend(signals_behind(name.symbol))))
     return found
 
 
-def _behind(symbol: Any) -> list[Any]:
+def signals_behind(symbol: Any) -> list[Any]:
     if symbol.kind == _SYMBOL.ModportPort and symbol.explicitConnection is not None:
         return signals_in(symbol.explicitConnection)
     if symbol.kind == _SYMBOL.ModportPort:
@@ -48,30 +48,58 @@ def _behind(symbol: Any) -> list[Any]:
 class Effects:
     def __init__(self, node: Any) -> None:
         self.written: set[Any] = set()
-        self.escapes = False
-        """It can wait or jump, and so change what the code after it does."""
+        self.waits = self.jumps = False
+        """Either changes what the code after it does."""
         self.unbounded = False
         """It can write to signals that it does not name, as through a virtual interface."""
         self._routines: set[Any] = set()
-        self._depth = 0
-        self._handlers: dict[Any, Callable[[Any], None]] = {
+        self._calls: list[Any] = []
+        self._loops: list[Any] = []
+        self._forks: list[Any] = []
+        """These three hold what the visit is inside."""
+        self._handlers: dict[Any, Callable[[Any], Any]] = {
             _E.Assignment: self._assignment,
             _E.UnaryOp: self._unary,
             _E.Call: self._call,
+            _S.Disable: self._disable,
             _S.ProceduralDeassign: lambda statement: self._target(statement.lvalue),
             **dict.fromkeys(_WAITS, self._wait),
-            **dict.fromkeys(_JUMPS, self._jump),
+            _S.Return: self._return,
+            _S.Block: self._block,
+            **dict.fromkeys((_S.Break, _S.Continue), self._break),
+            **dict.fromkeys(_LOOPS, self._loop),
         }
         node.visit(lookup_table=self._handlers)
 
-    def _wait(self, _: Any) -> None:
-        self.escapes = True
+    def _within(self, stack: list[Any], node: Any) -> Any:
+        if stack and stack[-1] is node:
+            return None
+        stack.append(node)
+        node.visit(lookup_table=self._handlers)
+        stack.pop()
+        return ast.VisitAction.Skip
 
-    def _jump(self, _: Any) -> None:
-        self.escapes |= self._depth == 0
+    def _loop(self, node: Any) -> Any:
+        return self._within(self._loops, node)
+
+    def _block(self, node: Any) -> Any:
+        """Nothing waits for a `fork` with `join_none`."""
+        return self._within(self._forks, node) if node.blockKind == ast.StatementBlockKind.JoinNone else None
+
+    def _wait(self, _: Any) -> None:
+        self.waits |= not self._forks
+
+    def _return(self, _: Any) -> None:
+        self.jumps |= not self._calls
+
+    def _break(self, _: Any) -> None:
+        self.jumps |= not self._loops
+
+    def _disable(self, _: Any) -> None:
+        self.jumps = True
 
     def _assignment(self, node: Any) -> None:
-        self.escapes |= node.timingControl is not None and not node.isNonBlocking
+        self.waits |= node.timingControl is not None and not node.isNonBlocking
         self._target(node.left)
 
     def _unary(self, node: Any) -> None:
@@ -102,6 +130,6 @@ class Effects:
                 self._target(argument)
         if routine not in self._routines:
             self._routines.add(routine)
-            self._depth += 1
+            self._calls.append(routine)
             routine.body.visit(lookup_table=self._handlers)
-            self._depth -= 1
+            self._calls.pop()

@@ -8,7 +8,7 @@ from pyslang import ast
 
 from notb.circuit.design import Box, Instance
 from notb.circuit.wordnodes import Op
-from notb.frontend import connections
+from notb.frontend import connections, instances
 from notb.frontend.assignments import copy_out
 from notb.frontend.blocks import run_block
 from notb.frontend.draft import Draft
@@ -18,14 +18,14 @@ from notb.frontend.faults import Fault, Unmodelled
 from notb.frontend.types import width_of
 
 _KIND, _DIRECTION = ast.SymbolKind, ast.ArgumentDirection
-_SCOPES = (_KIND.GenerateBlock, _KIND.GenerateBlockArray, _KIND.InstanceArray)
+SCOPES = (_KIND.GenerateBlock, _KIND.GenerateBlockArray, _KIND.InstanceArray)
 _DRIVING = {
     _KIND.ContinuousAssign: connections.continuous_assignment,
     _KIND.Net: connections.net,
     _KIND.PrimitiveInstance: connections.gate,
 }
 _DECLARATIONS = {
-    *(_KIND.Variable, _KIND.Port, _KIND.MultiPort, _KIND.InterfacePort, _KIND.Modport, _KIND.Subroutine),
+    *(_KIND.MultiPort, _KIND.InterfacePort, _KIND.Modport, _KIND.Subroutine),
     *(_KIND.Parameter, _KIND.TypeParameter, _KIND.Specparam, _KIND.DefParam, _KIND.Genvar, _KIND.Attribute),
     *(_KIND.TypeAlias, _KIND.ForwardingTypedef, _KIND.TransparentMember, _KIND.EnumValue, _KIND.NetType),
     *(_KIND.ExplicitImport, _KIND.WildcardImport, _KIND.EmptyMember, _KIND.StatementBlock, _KIND.LetDecl),
@@ -44,6 +44,9 @@ def shown(parameter: Any) -> str:
 
 def evaluate_hierarchy(draft: Draft, roots: list[Any], blackboxes: Collection[str]) -> None:
     walk = _Walk(draft, blackboxes)
+    compilation = draft.compiled.compilation
+    for scope in (*compilation.getRoot().compilationUnits, *compilation.getPackages()):
+        walk.scope(member for member in scope if member.kind in (_KIND.Net, _KIND.Variable))
     for root in roots:
         walk.scope(root.body)
     blocks = [each for each in walk.members if each.kind == _KIND.ProceduralBlock]
@@ -53,20 +56,18 @@ def evaluate_hierarchy(draft: Draft, roots: list[Any], blackboxes: Collection[st
             for symbol in Effects(block.body).written:
                 draft.variable(symbol).initial_blocks += 1
 
-    joined = []
+    ports = []
     for member in walk.members:
         if member.kind in _DRIVING:
             _DRIVING[member.kind](draft, member)
         elif member.kind == _KIND.Instance and member.definition.name in blackboxes:
             _black_box(draft, member)
         elif member.kind == _KIND.Instance:
-            for port, outside in _connections(member):
-                joined += connections.port_connection(draft, member, port, outside)
+            ports += [instances.connect(draft, *each) for each in _connections(member)]
         elif member.kind != _KIND.ProceduralBlock:
             _not_modelled(draft, member)
     record_blocks(draft, [process for block in blocks if (process := run_block(draft, block))])
-    for inside, outside in reversed(joined):  # the innermost first
-        connections.join(draft, inside, outside)
+    instances.join_nets(draft, [port for port in ports if port is not None])
 
 
 class _Walk:
@@ -78,11 +79,13 @@ class _Walk:
     def scope(self, scope: Any) -> None:
         for member in scope:
             kind = member.kind
-            if kind in _SCOPES:
+            if kind in SCOPES:
                 if not member.isUninstantiated:
                     self.scope(member)
             elif kind == _KIND.Port:
                 self._port(member)
+            elif kind == _KIND.Variable:
+                self._initializer(member)
             elif kind not in _DECLARATIONS:
                 self.members.append(member)
                 if kind == _KIND.Instance and member.definition.name not in self._blackboxes:
@@ -93,6 +96,11 @@ class _Walk:
         """slang keeps the initial value of an output with the port, and not with its variable."""
         if port.direction == _DIRECTION.Out and port.initializer is not None:
             self._draft.variable(port.internalSymbol).initializer = port.initializer
+
+    def _initializer(self, variable: Any) -> None:
+        for symbol in () if variable.initializer is None else Effects(variable.initializer).written:
+            reason = f"the initializer of {variable.name} also assigns {symbol.name}, which is not modelled"
+            self._draft.variable(symbol).fault = Fault(reason, self._draft.place(variable))
 
     def _note_instance(self, instance: Any) -> None:
         draft = self._draft

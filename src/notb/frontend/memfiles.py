@@ -65,7 +65,7 @@ def _targets(process: Process, memory: Reference, rows: range) -> Iterator[Refer
         start = (row - outer.lowest) * outer.stride
         for offset in range(outer.stride):
             step = graph.constant(start + offset, memory.variable.address_width)
-            yield memory._replace(address=graph.add(memory.address, step), dimensions=())
+            yield process.moved(memory, step, [start + offset])._replace(dimensions=())
 
 
 def _digits(token: str, bits: int, width: int) -> str | None:

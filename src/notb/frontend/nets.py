@@ -151,8 +151,6 @@ class Nets(Linker):
         ]
         if len(pulls) > 1 or len({value for value, floating in offers if graph.value(floating) == 0}) > 1:
             raise _refusal(variable, f"{variable.name} has several drivers")
-        for driver in strong:
-            self._check_not_read_back(driver, variable)
         value, floating = (
             offers[0] if offers else (graph.constant(0, bits.width), graph.constant(-1, bits.width))
         )
@@ -169,15 +167,6 @@ class Nets(Linker):
         """Bit by bit, `flags ? a : b`."""
         graph = self.graph
         return graph.or_(graph.and_(flags, a), graph.and_(graph.not_(flags), b))
-
-    def _check_not_read_back(self, driver: Driver, net: Variable) -> None:
-        """Simulators join an output to the net outside, so reading it would show the other drivers."""
-        if (port := driver.block.port) is not None and port.is_net:
-            if port.is_read:
-                reason = f"the output {port.name} is read, and drives {net.name} together with something else"
-                self.draft.report(Fault(reason, port.place, hazard=True))
-            for inner in [each for group in port.drivers.values() for each in group]:
-                self._check_not_read_back(inner, net)
 
 
 def _check_continuous(bits: Bits, driver: Driver) -> None:

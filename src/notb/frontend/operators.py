@@ -111,8 +111,10 @@ def _binary(process: Process, node: Any) -> int:
     graph, op, left, right = process.graph, node.op, node.left, node.right
     if op in _LOGICAL:
         return graph.driven(_logical(process, op, left, right))
-    a, b = process.evaluate(left), process.evaluate(right)
     kind = left.type
+    if kind.isFloating and (result := _against_real(process, node)) is not None:
+        return graph.driven(result)
+    a, b = process.evaluate(left), process.evaluate(right)
     if kind.isFloating or right.type.isFloating:
         if op not in reals.OPERATORS:
             raise Unmodelled("this operator on real numbers is not modelled")
@@ -127,6 +129,22 @@ def _binary(process: Process, node: Any) -> int:
         result = _identical(process, node, a, b)
         result = result if op == _B.CaseEquality else graph.not_(result)
     return graph.driven(result)
+
+
+def _against_real(process: Process, node: Any) -> int | None:
+    """An integer compared with a constant real number, as in `count == 50e6`. None for anything else."""
+    if node.op not in reals.MIRRORED:
+        return None
+    for side, other, op in (
+        (node.left, node.right, node.op),
+        (node.right, node.left, reals.MIRRORED[node.op]),
+    ):
+        is_integer = isinstance(side, ast.ConversionExpression) and side.operand.type.isIntegral
+        if is_integer and (bound := process.constant(other)) is not None:
+            return reals.compared(
+                process.graph, op, process.evaluate(side.operand), side.operand.type.isSigned, bound
+            )
+    return None
 
 
 def may_be_unknown(node: Any) -> bool:

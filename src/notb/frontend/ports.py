@@ -12,7 +12,9 @@ from notb.frontend.blocks import process_for
 from notb.frontend.connections import inside_of
 from notb.frontend.draft import Draft
 from notb.frontend.drivers import record
+from notb.frontend.effects import Effects, signals_behind, signals_in
 from notb.frontend.faults import Unmodelled
+from notb.frontend.hierarchy import SCOPES
 from notb.frontend.process import Process, Reference
 from notb.frontend.records import Block
 from notb.frontend.references import reference_to
@@ -94,20 +96,36 @@ def connect_ports(draft: Draft) -> list[TopPort]:
 
 
 def _members(process: Process, name: str, instance: Any, modport: str | None) -> Iterator[TopPort]:
-    draft = process.draft
-    if modport is None:
-        signals = [member for member in instance.body if member.kind in (_KIND.Net, _KIND.Variable)]
-    else:
-        for member in instance.body.find(modport):
-            if member.kind == _KIND.ModportPort:
-                yield from _modport_member(process, f"{name}.{member.name}", member)
-        listed = {member.name for member in instance.body.find(modport)}
-        own = [port for port in instance.body.portList if port.kind == _KIND.Port and port.name not in listed]
-        signals = [port.internalSymbol for port in own if port.direction == ast.ArgumentDirection.In]
-    for signal in signals:
-        variable = draft.variable(signal)
-        direction: Direction = "output" if variable.is_driven else "input"
-        yield _connect(process, f"{name}.{signal.name}", direction, signal.type, process.whole(variable))
+    """A member that the modport leaves out can still be reached through the interface's own code."""
+    listed = (
+        []
+        if modport is None
+        else [each for each in instance.body.find(modport) if each.kind == _KIND.ModportPort]
+    )
+    for member in listed:
+        yield from _modport_member(process, f"{name}.{member.name}", member)
+    named = set(signals_in(instance))
+    logic = [each for each in instance.body if each.kind in (_KIND.ProceduralBlock, _KIND.ContinuousAssign)]
+    taken = {symbol for member in listed for symbol in signals_behind(member)}
+    computed = {symbol for each in logic for symbol in Effects(each).written} if modport else set()
+    for path, signal in _signals(instance.body, name):
+        variable = process.draft.variable(signal)
+        visible = modport is None or variable.is_driven or signal in named or path != f"{name}.{signal.name}"
+        if visible and signal not in taken | computed and variable.word_type is not None:
+            direction: Direction = "output" if variable.is_driven else "input"
+            yield _connect(process, path, direction, signal.type, process.whole(variable))
+
+
+def _signals(scope: Any, path: str) -> Iterator[tuple[str, Any]]:
+    """Also those in its generate blocks, and in the interfaces that it holds."""
+    for member in scope:
+        inner = path + member.hierarchicalPath.removeprefix(scope.hierarchicalPath)
+        if member.kind in (_KIND.Net, _KIND.Variable):
+            yield inner, member
+        elif member.kind == _KIND.Instance:
+            yield from _signals(member.body, inner)
+        elif member.kind in SCOPES and not member.isUninstantiated:
+            yield from _signals(member, inner)
 
 
 def _modport_member(process: Process, name: str, member: Any) -> Iterator[TopPort]:

@@ -1,8 +1,10 @@
 """The symbolic execution of one block: reading and writing its variables, and visiting its nodes."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
+
+from pyslang import ast
 
 from notb.circuit.design import Place
 from notb.circuit.wordnodes import HIGH, LOW
@@ -36,6 +38,8 @@ class Reference(NamedTuple):
     """These are the bits of the word that constant selects leave."""
     selects: tuple[Select, ...] = ()
     """What is selected from those bits."""
+    starts: Sequence[int] = (0,)
+    """The values that `address` can have while it is valid."""
 
     @property
     def total_width(self) -> int:
@@ -99,8 +103,9 @@ class Process:
     def spoil(self, node: Any, error: Unmodelled) -> Fault:
         """Skips code that is not modelled, and marks whatever it could write."""
         fault, effects = error.at(self.draft.place(node)), self.draft.effects(node)
-        if effects.escapes:
+        if effects.jumps or (effects.waits and self.block.kind != "initial"):
             raise error
+        self.block.delayed |= effects.waits  # so an initial block spoils whatever it assigns from here on
         self.mark(effects, fault)
         return fault
 
@@ -134,19 +139,29 @@ class Process:
         """A new local variable, with nothing assigned."""
         variable = self.draft.new_variable(symbol)
         variable.is_local = True
+        if symbol.lifetime == ast.VariableLifetime.Static:
+            reason = (
+                f"{variable.name} belongs to a task or a function, and a read from outside is not modelled"
+            )
+            self.draft.variable(symbol).fault = Fault(reason, variable.place)
         self.names[symbol] = self.whole(variable)
         return self.names[symbol]
 
     def words_of(self, reference: Reference) -> list[Reference]:
         """One for each word that it covers, the least significant first."""
         graph, found = self.graph, [reference._replace(dimensions=())]
+        width = reference.variable.address_width
         for dimension in reference.dimensions:
             steps = [(index - dimension.lowest) * dimension.stride for index in reversed(dimension.indices)]
-            offsets = [graph.constant(step, reference.variable.address_width) for step in steps]
             found = [
-                each._replace(address=graph.add(each.address, step)) for each in found for step in offsets
+                self.moved(each, graph.constant(step, width), [step]) for each in found for step in steps
             ]
         return found
+
+    def moved(self, reference: Reference, step: int, values: Sequence[int]) -> Reference:
+        """With a word added to its address. The word has one of these values."""
+        starts = values if reference.starts == (0,) else [a + b for a in reference.starts for b in values]
+        return reference._replace(address=self.graph.add(reference.address, step), starts=starts)
 
     def read(self, reference: Reference) -> int:
         graph, variable = self.graph, reference.variable
@@ -165,7 +180,7 @@ class Process:
         return word
 
     def _read_word(self, reference: Reference) -> int:
-        graph, (variable, address, _, _, low, width, _) = self.graph, reference
+        graph, (variable, address, _, _, low, width, _, _) = self.graph, reference
         fixed = graph.value(address)
         if fixed is not None:
             word = self._read_bits(Bits(variable, fixed, low, width))
@@ -255,12 +270,11 @@ class Process:
         return self.draft.faulty(Fault(reason, variable.place), self.graph.unknown(variable.width))
 
     def _note_read(self, bits: Bits, condition: int) -> None:
-        bits.variable.is_read = True
         guard = self.flow.reached if condition == HIGH else self.graph.and_(self.flow.reached, condition)
         self.block.accesses.append(Access(bits, False, guard, bool(self.calls)))
 
     def write(self, reference: Reference, data: int, place: Place, blocking: bool = True) -> None:
-        graph, (variable, address, valid, dimensions, low, width, chosen) = self.graph, reference
+        graph, (variable, address, valid, dimensions, low, width, chosen, starts) = self.graph, reference
         if dimensions:
             for each, word in zip(self.words_of(reference), graph.split(data, width), strict=True):
                 self.write(each, word, place, blocking)
@@ -279,12 +293,11 @@ class Process:
                 self.block.accesses.append(Access(bits, True, self.flow.reached, bool(self.calls)))
             if self._goes_to_port(variable, blocking):
                 enable = graph.and_(self.flow.reached, condition)
-                write = ArrayWrite(self.block, blocking, enable, address, start, word)
+                write = ArrayWrite(self.block, blocking, enable, address, start, word, starts)
                 self.array_writes.setdefault(variable, []).append(write)
             else:
-                self.assign(
-                    variable, address, Piece(start, graph.width(word), HIGH, word, place), condition, blocking
-                )
+                piece = Piece(start, graph.width(word), HIGH, word, place)
+                self.assign(variable, address, starts, piece, condition, blocking)
 
     def _goes_to_port(self, variable: Variable, blocking: bool) -> bool:
         """Such writes are kept in a list, since the array may turn out to be a memory."""
@@ -292,14 +305,22 @@ class Process:
             return False
         return not blocking or variable.depth > _SMALL_ARRAY
 
-    def assign(self, variable: Variable, address: int, piece: Piece, condition: int, blocking: bool) -> None:
+    def assign(
+        self,
+        variable: Variable,
+        address: int,
+        starts: Sequence[int],
+        piece: Piece,
+        condition: int,
+        blocking: bool,
+    ) -> None:
         graph = self.graph
         if blocking:
             self.assigned.add(variable)
         if (fixed := graph.value(address)) is not None:
             self.flow.assign(Slot(variable, fixed, not blocking), piece, condition)
             return
-        for each in range(min(variable.depth, graph.largest(address) + 1)):
+        for each in starts:
             here = graph.and_(condition, graph.equal(address, graph.constant(each, variable.address_width)))
             if here != LOW:
                 self.flow.assign(Slot(variable, each, not blocking), piece, here)

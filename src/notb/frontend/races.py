@@ -182,6 +182,11 @@ class _Circuit:
                     reader,
                     source,
                 )
+            for source in self._members(read & by_clock[clock] if block.samples_late else 0):
+                if source.driver.block is not block:
+                    self._report(
+                        f"{source.name} has changed when a delay lets {reader.name} sample it", reader, source
+                    )
             for source in self._members(read & self._blocking):
                 if source.driver.block is not block and source.clock != self._graph.not_(clock):
                     self._report(

@@ -26,6 +26,16 @@ OPERATORS: dict[Any, Callable[..., Any]] = {
     _OP.GreaterThan: operator.gt,
     _OP.GreaterThanEqual: operator.ge,
 }
+MIRRORED = {
+    _OP.Equality: _OP.Equality,
+    _OP.Inequality: _OP.Inequality,
+    _OP.LessThan: _OP.GreaterThan,
+    _OP.LessThanEqual: _OP.GreaterThanEqual,
+    _OP.GreaterThan: _OP.LessThan,
+    _OP.GreaterThanEqual: _OP.LessThanEqual,
+}
+"""Each comparison, as it reads with its sides swapped."""
+_EXACT_BITS = 53
 _MATH = (
     "log10 exp sqrt pow floor ceil sin cos tan asin acos atan atan2 hypot sinh cosh tanh asinh acosh atanh"
 )
@@ -41,6 +51,18 @@ def rounded(number: float) -> int:
     """To the nearest integer, and a half away from zero."""
     whole = math.trunc(number)
     return whole + (abs(number - whole) >= 0.5) * (1 if number > 0 else -1)
+
+
+def compared(graph: DraftGraph, op: Any, word: int, signed: bool, number: float) -> int:
+    """`word op number`, for an integer that a real number holds exactly."""
+    if graph.width(word) > _EXACT_BITS or not math.isfinite(number):
+        raise Unmodelled("a real number that is not constant is not modelled")
+    width, limit = graph.width(word) + 2, 1 << graph.width(word)
+    word, number = graph.resize(word, width, signed), max(-limit, min(limit, number))
+    below = graph.less(word, graph.constant(math.ceil(number), width), signed=True)
+    above = graph.less(graph.constant(math.floor(number), width), word, signed=True)
+    holds = OPERATORS[op]
+    return graph.choose(below, int(holds(0, 1)), graph.choose(above, int(holds(1, 0)), int(holds(0, 0))))
 
 
 def apply(graph: DraftGraph, function: Callable[..., Any], operands: list[tuple[int, Any]], kind: Any) -> int:

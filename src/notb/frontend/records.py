@@ -1,5 +1,6 @@
 """What evaluating the blocks of a design leaves behind, for linking to follow."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -51,7 +52,6 @@ class Variable:
     """The words of its initializer, by address, once that is evaluated."""
     initial_blocks: int = 0
     """How many could write to it."""
-    is_read: bool = False
     is_indexed: bool = False
     """A signal indexes it."""
 
@@ -106,8 +106,8 @@ class Block:
     """The words in its sensitivity list."""
     body: Any = None
     delayed: bool = False
-    port: Variable | None = None
-    """The output of a submodule that it connects."""
+    samples_late: bool = False
+    """It has a delay that holds up its later statements."""
 
 
 class ArrayWrite(NamedTuple):
@@ -117,6 +117,8 @@ class ArrayWrite(NamedTuple):
     address: int
     low: int
     data: int
+    starts: Sequence[int]
+    """The values that the address can have."""
 
 
 @dataclass(eq=False)

@@ -141,8 +141,11 @@ def _indexed(process: Process, base: Reference, select: Select, whole_word: bool
     position, valid = locate(graph, select.base, select.lowest, select.elements)
     width, skipped = base.variable.address_width, min(outer.left, outer.right) - outer.lowest
     position = graph.add(graph.resize(position, width), graph.constant(skipped, width))
-    address = graph.add(base.address, graph.multiply(position, graph.constant(outer.stride, width)))
-    return base._replace(address=address, valid=graph.and_(base.valid, valid), dimensions=tuple(inner))
+    offset = graph.multiply(position, graph.constant(outer.stride, width))
+    values = range(skipped * outer.stride, (skipped + select.elements) * outer.stride, outer.stride)
+    fixed = graph.value(offset)
+    moved = process.moved(base, offset, values if fixed is None else [fixed])
+    return moved._replace(valid=graph.and_(base.valid, valid), dimensions=tuple(inner))
 
 
 HANDLERS: Handlers = dict.fromkeys((*_NAMES, *_SELECTS), _value)

@@ -217,7 +217,7 @@ class Stores:
         }
         unset = next((address for address in range(variable.depth) if address not in memory.initial), 0)
         memory.fill = self._settled(aspect, self.initial(variable, unset))
-        for block, _, enable, address, low, data in variable.writes:
+        for block, _, enable, address, low, data, _ in variable.writes:
             if (enable := linker.whole(enable)) != LOW:
                 write = Write(
                     clock=self._clock(block),
