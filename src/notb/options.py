@@ -17,7 +17,18 @@ _POSITIVE = (
     "memory_limit",
     "cache_limit",
 )
-_LISTS = ("clocks", "assume", "compare", "include", "file_lists", "library", "defines", "blackboxes")
+MAX_LATENCY = 256
+_LISTS = (
+    "clocks",
+    "assume",
+    "compare",
+    "streams",
+    "include",
+    "file_lists",
+    "library",
+    "defines",
+    "blackboxes",
+)
 
 
 def _bad(message: str) -> NotbError:
@@ -43,9 +54,13 @@ class Options(Struct, frozen=True, kw_only=True):
     params: dict[str, list[str]] = {}
     """Values by parameter. Designs must be equivalent in every combination."""
     assume: list[str] = []
-    """Verilog expressions over the ports that limit the inputs."""
+    """Verilog expressions over the ports, or rules over time, that limit the inputs."""
     compare: list[str] = []
     """`OUTPUT:EXPRESSION`: compare that output only while the expression holds."""
+    latency: int = 0
+    """All of one design's outputs may lag by one fixed number of cycles, up to this."""
+    streams: list[str] = []
+    """`VALID:READY:DATA,...` for each channel. Transfers are then compared, and not cycles."""
     include: list[Path] = []
     """Folders from which `include and $readmem may take files."""
     file_lists: list[Path] = []
@@ -75,6 +90,7 @@ class Options(Struct, frozen=True, kw_only=True):
             if not getattr(self, name) > 0:
                 raise _bad(f"{name} must be above 0, not {getattr(self, name)}")
         self._settle_rule()
+        self._check_timing()
         if self.jobs is not None and self.jobs < 1:
             raise _bad(f"jobs must be at least 1, not {self.jobs}")
         for name, level in (self.resets or {}).items():
@@ -88,6 +104,12 @@ class Options(Struct, frozen=True, kw_only=True):
                 raise _bad(f"the parameter {name} needs a list of values, not {values!r}")
         as_text = {name: [str(value) for value in values] for name, values in self.params.items()}
         structs.force_setattr(self, "params", as_text)
+
+    def _check_timing(self) -> None:
+        if not isinstance(self.latency, int) or not 0 <= self.latency <= MAX_LATENCY:
+            raise _bad(f"latency must be a whole number from 0 to {MAX_LATENCY}, not {self.latency!r}")
+        if self.latency and self.streams:
+            raise _bad("--stream allows any latency, so --latency cannot be given too")
 
     def _settle_rule(self) -> None:
         if self.rule not in (None, "families", "calibrated"):

@@ -32,6 +32,22 @@ class Step(Struct, kw_only=True, omit_defaults=True):
     """The outputs that differ while they are compared."""
 
 
+class Transfer(Struct):
+    """One word on a channel: the cycle in which it passed, and each data port in binary."""
+
+    cycle: int
+    values: dict[str, str]
+
+
+class ChannelLog(Struct, kw_only=True):
+    """What passed on one channel since the last reset, in each of two designs."""
+
+    name: str
+    """Its valid signal. An output that is in no channel has its own name, and a transfer for each change."""
+    direction: Literal["in", "out"]
+    transfers: tuple[list[Transfer], list[Transfer]]
+
+
 class Witness(Struct, kw_only=True):
     """Inputs from power-up, clock levels included. In the last step, `output` takes two `values`."""
 
@@ -51,6 +67,15 @@ class Witness(Struct, kw_only=True):
     """It is proven that no shorter run shows a difference of this kind."""
     unknown: bool = False
     """Wherever the two values differ, one of them is X."""
+    lag: int = 0
+    """Under --latency: the first design's value is from so many cycles before the last step. If it is
+    negative, the second design's is."""
+    channels: list[ChannelLog] = []
+    """Under --stream. Each design then has its own timing, so all ports but the clock are in
+    `Step.outputs`, and are x once its run is over. `values` are two words that should have been equal."""
+    word: int | None = None
+    """Under --stream: the place of those words in their channel, from 0. None if a rule is broken or a word
+    never comes, which the difference's summary then says."""
 
 
 class Change(Struct):
@@ -84,6 +109,26 @@ class Cluster(Struct, kw_only=True):
     """Outputs that no run showed to be X, and that were not proven to be always known."""
     difference: Difference | None = None
     """From the dominant cluster. None for that cluster itself, and when the pair is undecided."""
+    latencies: dict[str, int] = {}
+    """Under --latency: the cycles by which each member lags the fastest."""
+    parts: list[list[str]] = []
+    """For an accept under conditions or open timing: the clusters that it falls into without them."""
+
+
+class WayOut(Struct, kw_only=True):
+    """Options under which some of the clusters of a defer are proven to join."""
+
+    flags: str
+    """The same options, quoted for a shell."""
+    latency: int = 0
+    streams: list[str] = []
+    assume: list[str] = []
+    compare: list[str] = []
+    clusters: list[int]
+    """Those that join, numbered from 1."""
+    families: list[str]
+    accepts: bool
+    """Together they would meet the rule."""
 
 
 class Exclusion(Struct, kw_only=True):
@@ -107,6 +152,8 @@ class Assumptions(Struct, kw_only=True):
     """Parameters checked only at their defaults: name, then value, then the candidates that have it."""
     assume: list[str] = []
     compare: list[str] = []
+    latency: int = 0
+    streams: list[str] = []
     defines: list[str] = []
     synthesis: bool = False
     blackboxes: list[str] = []
@@ -126,6 +173,8 @@ class StoredOptions(Struct, kw_only=True):
     params: dict[str, list[str]] = {}
     assume: list[str] = []
     compare: list[str] = []
+    latency: int = 0
+    streams: list[str] = []
     synthesis: bool = False
     blackboxes: list[str] = []
 
@@ -170,6 +219,7 @@ class Result(Struct, kw_only=True):
     options: StoredOptions | None = None
     checks: Checks = field(default_factory=Checks)
     warnings: list[str] = []
+    way_out: WayOut | None = None
     error: str | None = None
     """In a batch: why this task's pool could not be compared at all."""
     fingerprint: str = ""
@@ -187,6 +237,8 @@ class Comparison(Struct, kw_only=True):
     excluded: list[Exclusion] = []
     unknown_outputs: list[str] = []
     unproven_outputs: list[str] = []
+    latencies: dict[str, int] = {}
+    warnings: list[str] = []
     obstacle: Obstacle = None
     assumptions: Assumptions = field(default_factory=Assumptions)
     options: StoredOptions | None = None

@@ -9,7 +9,7 @@ import click
 
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 _COUNT = click.IntRange(min=1)
-_LISTS = ("assume", "compare", "include", "file_lists", "defines", "blackboxes")
+_LISTS = ("assume", "compare", "streams", "include", "file_lists", "defines", "blackboxes")
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -54,13 +54,35 @@ _DESIGN_FLAGS = [
         "--assume",
         metavar="EXPR",
         multiple=True,
-        help="Allow only inputs for which this Verilog expression holds. Repeatable.",
+        help="Allow only inputs for which this expression or rule over time holds. Repeatable.",
+    ),
+    click.option(
+        "--assume-file",
+        "assume_files",
+        type=click.Path(dir_okay=False, path_type=Path),
+        metavar="FILE",
+        multiple=True,
+        help="Assume each rule in this file. Repeatable.",
     ),
     click.option(
         "--compare",
         metavar="OUTPUT:EXPR",
         multiple=True,
         help="Compare an output only while the expression holds. Repeatable.",
+    ),
+    click.option(
+        "--latency",
+        type=click.IntRange(min=0),
+        default=0,
+        metavar="N",
+        help="Let all of a design's outputs lag by one fixed number of cycles, up to N.",
+    ),
+    click.option(
+        "--stream",
+        "streams",
+        metavar="VALID:READY:DATA,...",
+        multiple=True,
+        help="Compare this channel's transfers, under any legal timing. One for each channel.",
     ),
     click.option(
         "--include",
@@ -154,12 +176,14 @@ def _with_flags(flags: list[Callable[..., Any]], command: Callable[..., Any]) ->
     def run(**given: Any) -> Any:
         from notb.options import Options
         from notb.source.rows import parse_params
+        from notb.source.rule_files import read_rules
 
         if "clocks" in given:
             given["clocks"] = list(given["clocks"]) or None
             given["resets"] = _resets(given["resets"], given.pop("no_reset"))
             given["params"] = parse_params(list(given["params"]))
             given |= {name: list(given[name]) for name in _LISTS}
+            given["assume"] += read_rules(given.pop("assume_files"))
         given["cache"] = not given.pop("no_cache") and (given["cache"] or True)
         settings = {name: given.pop(name) for name in Options.__struct_fields__ if name in given}
         return command(options=Options(**settings), **given)

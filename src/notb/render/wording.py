@@ -66,8 +66,24 @@ def cautions(outcome: Result | Comparison) -> list[str]:
             notes.append(f"Note: {', '.join(agreed.unknown_outputs)} can be unknown (X) while compared")
         if agreed.unproven_outputs:
             notes.append(f"Note: not proven to be always known: {', '.join(agreed.unproven_outputs)}")
-    warnings = outcome.warnings if isinstance(outcome, Result) else []
-    return notes + [f"Warning: {warning}" for warning in warnings]
+        if any(agreed.latencies.values()):
+            lags = ", ".join(f"{id} +{cycles}" for id, cycles in agreed.latencies.items())
+            notes.append(f"Latency against the fastest: {lags}")
+    if isinstance(outcome, Result) and outcome.clusters and outcome.clusters[0].parts:
+        parts = " | ".join(", ".join(part) for part in outcome.clusters[0].parts)
+        notes.append(f"Note: only the conditions and open timing join these: {parts}")
+    return notes + [f"Warning: {warning}" for warning in outcome.warnings]
+
+
+def way_out(result: Result) -> str:
+    """The sentence that leads to `result.way_out.flags`; empty if there is no suggestion."""
+    if not (found := result.way_out):
+        return ""
+    effect = "enough to accept" if found.accepts else "still too few to accept"
+    return (
+        f"{cluster_names(found.clusters).capitalize()} are proven to join under these flags, which is "
+        f"{effect}. Use them only if the specification leaves that open:"
+    )
 
 
 def grid(result: Result) -> tuple[list[str], list[GridRow]]:
@@ -122,6 +138,8 @@ def assumptions(assumed: Assumptions) -> list[tuple[str, str]]:
         ("parameters", defaults and f"checked only at their defaults: {', '.join(defaults)}"),
         *(("assume", expression) for expression in assumed.assume),
         *(("compare", expression) for expression in assumed.compare),
+        ("latency", f"outputs may lag by up to {assumed.latency}" if assumed.latency else ""),
+        *(("stream", channel) for channel in assumed.streams),
         ("defines", ", ".join(assumed.defines)),
         ("read", "as a synthesis tool would" if assumed.synthesis else ""),
         ("black boxes", ", ".join(assumed.blackboxes)),

@@ -12,6 +12,7 @@ from notb.files import check_rereadable, decode, parse, scan_rows
 from notb.options import Options
 from notb.source.candidate import MAX_BYTES, Candidate
 from notb.source.replies import extract, is_fenced
+from notb.source.rule_files import read_rules
 
 _MISSPELT = {
     "params": "param",
@@ -25,6 +26,9 @@ _MISSPELT = {
     "file-list": "file_list",
     "filelist": "file_list",
     "libraries": "library",
+    "streams": "stream",
+    "assume-file": "assume_file",
+    "assume_files": "assume_file",
 }
 
 
@@ -87,7 +91,10 @@ class Task(Struct, kw_only=True):
     reset_cycles: int | None = None
     param: dict[str, list[int | str] | int | str] | list[str] | str = {}
     assume: list[str] | str = []
+    assume_file: list[str] | str = []
     compare: list[str] | str = []
+    latency: int | None = None
+    stream: list[str] | str = []
     library: list[str] | str = []
     file_list: list[str] | str = []
     include: list[str] | str = []
@@ -97,14 +104,15 @@ class Task(Struct, kw_only=True):
 
     def anchor(self, folder: Path) -> None:
         """Its paths are relative to the folder of tasks.jsonl."""
-        for name in ("library", "file_list", "include"):
+        for name in ("library", "file_list", "include", "assume_file"):
             setattr(self, name, [str(folder.absolute() / path) for path in _listed(getattr(self, name))])
 
     def applied_to(self, options: Options) -> Options:
         """A task's settings replace the command's; its conditions and files add to them."""
-        given = {
-            name: getattr(self, name) for name in ("top", "clocks", "resets", "reset_cycles", "synthesis")
-        }
+        replacing = ("top", "clocks", "resets", "reset_cycles", "synthesis")
+        given = {name: getattr(self, name) for name in replacing}
+        if self.latency is not None or self.stream:
+            given |= {"latency": self.latency or 0, "streams": _listed(self.stream)}
         if isinstance(self.param, dict):
             params = {
                 name: [str(value) for value in (values if isinstance(values, list) else [values])]
@@ -116,7 +124,7 @@ class Task(Struct, kw_only=True):
             options,
             **{name: value for name, value in given.items() if value is not None},
             params=options.params | params,
-            assume=options.assume + _listed(self.assume),
+            assume=options.assume + _listed(self.assume) + read_rules(_paths(self.assume_file)),
             compare=options.compare + _listed(self.compare),
             library=options.library + _paths(self.library),
             file_lists=options.file_lists + _paths(self.file_list),

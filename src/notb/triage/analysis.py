@@ -124,6 +124,8 @@ class Analysis:
             defaults=dict(sorted(defaults.items())),
             assume=options.assume,
             compare=options.compare,
+            latency=options.latency,
+            streams=options.streams,
             defines=options.defines,
             synthesis=options.synthesis,
             blackboxes=options.blackboxes,

@@ -122,6 +122,9 @@ def _effort(checks: Checks) -> str:
 
 def _show_next(console: Console, outcome: Result | Comparison, out: Path | None) -> None:
     rivals = rivals_of(outcome)
+    if isinstance(outcome, Result) and outcome.way_out:
+        console.print(plain(f"Suggestion: {wording.way_out(outcome)}"), soft_wrap=True)
+        console.print(plain(f"  {outcome.way_out.flags}", "bold"), soft_wrap=True)
     if out and any(difference.witness for difference, _ in rivals):
         console.print(plain(f"Waveforms and testbenches: {out / WITNESSES}", "dim"), soft_wrap=True)
     if rivals and isinstance(outcome, Result) and outcome.decision == "defer":
