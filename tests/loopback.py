@@ -34,7 +34,7 @@ class Call:
 class Say:
     text: str
     stop: str = "stop"
-    """stop, length or refusal."""
+    """stop, length or refusal. Chat and Gemini take any word of their own too."""
     model: str | None = None
     tokens: tuple[int, int] | None = (100, 200)
     extra_usage: dict = field(default_factory=dict)
@@ -137,7 +137,7 @@ def chat_completion(say, model):
 
 def gemini_response(say, model):
     content = {"role": "model"} | ({"parts": [{"text": say.text}]} if say.text else {})
-    stop = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}[say.stop]
+    stop = {"stop": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"}.get(say.stop, say.stop)
     body = {"candidates": [{"content": content, "finishReason": stop, "index": 0}], "modelVersion": model}
     if say.tokens:
         counts = {"promptTokenCount": say.tokens[0], "candidatesTokenCount": say.tokens[1] // 2}

@@ -50,6 +50,19 @@ def rows(name):
     return [json.loads(line) for line in Path("out", name).read_text().splitlines()]
 
 
+def test_a_broken_reply_that_the_first_version_saved_is_neither_believed_nor_paid_for_again():
+    with Provider(agree) as server:
+        notb(server, "generate", "-k2", models=[QWEN])
+        endings = zip(rows("replies.jsonl"), ["abort", "eos"], strict=True)
+        saved = [json.dumps(row | {"stop": None, "provider_stop": word}) + "\n" for row, word in endings]
+        Path("out/replies.jsonl").write_text("".join(saved))
+        again = notb(server, "generate", "-k2", models=[QWEN])
+    problems = {row.get("problem") for row in rows("samples.jsonl")}
+    assert problems == {None, "the provider broke off its reply with 'abort'"}
+    assert "1 of 2 saved replies were broken off" in again.output
+    assert len(server.calls) == 2
+
+
 def test_run_accepts_and_a_rerun_is_free():
     with Provider(agree) as server:
         first = notb(server, "run", "-k2", "--top", "gate", "--json")

@@ -28,6 +28,11 @@ from notb.generate.specs import Spec, read_specs
         ("openai:Qwen/Qwen2.5-Coder-32B-Instruct-GPTQ", "qwen"),
         ("openai:meta-llama/Llama-3.3-70B", "meta"),
         ("openai:/opt/llama.cpp/codestral-22b.gguf", "mistral"),
+        ("compatible:deepseek-r1:671b@http://localhost:11434/v1", "deepseek"),
+        ("openrouter:deepseek/deepseek-r1:free", "deepseek"),
+        ("openai:deepseek-coder:6.7b", "deepseek"),
+        ("command:codex", "openai"),
+        ("command:claude/opus", "anthropic"),
         ("Mine=anthropic:claude-sonnet-4-6", "mine"),
     ],
 )
@@ -42,6 +47,11 @@ def test_a_family_is_who_trained_the_model(name, family):
         (["openrouter:openrouter/auto"], "who trained openrouter:openrouter/auto?"),
         (["openai:dolphin-gpt-j"], "who trained"),
         (["openai:DeepSeek-R1-Distill-Qwen-32B"], "suggests both deepseek and qwen"),
+        (["openai:deepseek-r1:8b"], "suggests both deepseek and qwen"),
+        (["openai:deepseek-r1:14b"], "suggests both deepseek and qwen"),
+        (["openai:deepseek-r1:70b"], "suggests both deepseek and meta"),
+        (["compatible:deepseek-r1@http://localhost:11434/v1"], "suggests both deepseek and qwen"),
+        (["command:mine"], 'needs command = ["program", "argument"]'),
         (["openai:o3", "openai:o3"], "listed twice"),
         (["gpt-5"], "Write PROVIDER:NAME"),
         (["compatible:qwen3"], "needs its server's address"),
@@ -72,13 +82,14 @@ def test_init_writes_four_priced_families_and_overwrites_nothing():
     assert (again.exit_code, again.stderr) == (2, "Error: notb.toml exists. Edit it, or name another file.\n")
 
 
-def test_every_commented_setting_of_init_is_valid():
+def test_every_commented_setting_of_init_is_valid(monkeypatch):
+    monkeypatch.setenv("PATH", "")
     CliRunner().invoke(cli, ["init"])
     lines = Path("notb.toml").read_text().splitlines()
     Path("notb.toml").write_text(
         "\n".join(x.removeprefix("# ") if " = " in x or "[[" in x else x for x in lines)
     )
-    assert len(panel(read_config(Path("notb.toml")).model)) == 6
+    assert len(panel(read_config(Path("notb.toml")).model)) == 7
 
 
 def test_a_config_as_windows_saves_it():

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from loopback import KEYS, Fail, Provider, Raw, Say, anthropic_events, anthropic_message
+from msgspec.structs import replace
 
 from notb.generate.client import NoReply, Request, connect
 from notb.generate.panel import Config, parse_model
@@ -19,8 +20,8 @@ ALL = [*PROTOCOLS, "deepseek:deepseek-v4-pro", "openrouter:deepseek/deepseek-v4-
 each_protocol = pytest.mark.parametrize("name", PROTOCOLS)
 
 
-def ask(server, name, count=1, **config):
-    model = parse_model(server.model(name))
+def ask(server, name, count=1, thinking=None, **config):
+    model = replace(parse_model(server.model(name)), thinking=thinking)
     with connect(Path("out"), Config(**config)) as client:
         return client.ask([Request(str(index), model, "Größe?") for index in range(count)])
 
@@ -143,3 +144,69 @@ def test_the_token_limit_reaches_the_server(name, field):
 def test_half_a_surrogate_pair_does_not_lose_the_reply():
     with Provider(lambda call: "a \ud83d b") as server:
         assert ask(server, "compatible:qwen3")[0].text == "a ? b"
+
+
+@pytest.mark.parametrize(
+    ("name", "ending"),
+    [
+        ("deepseek:deepseek-v4-pro", "insufficient_system_resource"),
+        ("deepseek:deepseek-v4-pro", "aborted"),
+        ("compatible:qwen3", "abort"),
+        ("compatible:qwen3", "repetition"),
+        ("compatible:qwen3", "tool_calls"),
+        ("compatible:qwen3", "a_word_of_next_year"),
+        ("compatible:qwen3", None),
+        ("google:gemini-3.8-flash", "OTHER"),
+    ],
+)
+def test_only_a_known_good_ending_is_saved(name, ending):
+    with Provider(lambda call: Say("half", ending) if call.number < 2 else "whole") as server:
+        (failed,) = ask(server, name, retries=0)
+        (reply,) = ask(server, name, retries=1)
+    assert f"broke off its reply {f'with {ending!r}' if ending else 'and gave no reason'}" in failed.reason
+    assert (reply.text, len(server.calls)) == ("whole", 3)
+
+
+def test_another_server_s_word_for_a_good_ending():
+    with Provider(lambda call: Say("x", "eos")) as server:
+        (reply,) = ask(server, "compatible:qwen3")
+    assert (reply.stop, reply.provider_stop) == ("stop", "eos")
+
+
+@pytest.mark.parametrize("config", [{"max_cost": 9}, {"max_tokens": 50_000}, {"max_tokens": 100}])
+def test_anthropic_always_streams(config):
+    with Provider(lambda call: "x") as server:
+        (reply,) = ask(server, "anthropic:claude-haiku-4-5", **config)
+    assert server.calls[0].body["stream"]
+    assert (reply.text, reply.output_tokens) == ("x", 200)
+
+
+@pytest.mark.parametrize("name", ["compatible:qwen3", "compatible:gpt-oss:20b", "compatible:Qwen/Qwen3-32B"])
+@pytest.mark.parametrize(("thinking", "effort"), [("high", "high"), (True, "medium"), (False, "none")])
+def test_thinking_reaches_a_compatible_server(name, thinking, effort):
+    with Provider(lambda call: "x") as server:
+        ask(server, name, thinking=thinking)
+    assert server.calls[0].body["reasoning_effort"] == effort
+
+
+def test_thinking_that_a_hosted_model_cannot_take_is_mentioned(caplog):
+    with Provider(lambda call: "x") as server:
+        ask(server, "openai:gpt-4o", thinking="high")
+    assert "openai:gpt-4o is not known to take `thinking`" in caplog.text
+
+
+@pytest.mark.parametrize(("name", "calls"), [("o3", 2), ("azure/gpt-5.6-sol", 2), ("our-deployment", 3)])
+def test_a_reasoning_model_gets_the_limit_under_the_name_that_it_takes(name, calls):
+    def script(call):
+        return Fail(400, "use max_completion_tokens") if "max_tokens" in call.body else "x"
+
+    with Provider(script) as server:
+        replies = ask(server, f"compatible:{name}", 2, max_tokens=500, concurrency=1, retries=0)
+    assert [reply.text for reply in replies] == ["x", "x"]
+    assert (len(server.calls), server.calls[-1].body["max_completion_tokens"]) == (calls, 500)
+
+
+def test_a_guardrail_of_openrouter_costs_only_the_requests_that_it_stops():
+    with Provider(lambda call: Fail(403, "blocked") if call.number < 4 else "fine") as server:
+        *blocked, last = ask(server, "openrouter:qwen/qwen3-coder", 5, concurrency=1)
+    assert (blocked, last.text) == ([NoReply("HTTP 403: blocked")] * 4, "fine")

@@ -21,6 +21,8 @@ import msgspec
 from msgspec import Struct
 
 from notb.errors import Cancelled, NotbError
+from notb.generate.attempt import ModelLink, RequestError
+from notb.generate.commands import CommandLink
 from notb.generate.cost_limit import CostLimit
 from notb.generate.panel import Config, Model
 from notb.store.replies import Reply, ReplyLog, opened
@@ -28,7 +30,7 @@ from notb.store.replies import Reply, ReplyLog, opened
 FIRST_WAIT = 1.0
 LONGEST_WAIT = 120.0
 GIVE_UP_AFTER = 3
-"""Requests in a row to one model that ran out of retries."""
+"""Requests in a row to one model that ran out of retries, or whose command failed."""
 BUDGETED_TOKENS = 32_000
 """The limit on a reply under a budget, unless the user sets one."""
 FRAMING_TOKENS = 200
@@ -43,7 +45,8 @@ class Request(Struct, frozen=True):
 
     @property
     def digest(self) -> str:
-        parts = (self.key, self.prompt, self.model.name, self.model.temperature, self.model.thinking)
+        model = self.model
+        parts = (self.key, self.prompt, model.name, model.temperature, model.thinking, *(model.command or ()))
         return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
 
 
@@ -104,10 +107,8 @@ class Client:
         """The most that a request can cost. No token is shorter than a byte."""
         if self.config.max_cost is None:
             return 0
-        from notb.generate.provider import cost
-
         input_tokens = len(request.prompt.encode()) + FRAMING_TOKENS
-        bound = cost(request.model, input_tokens, self.max_tokens(request.model) or 0)
+        bound = _cost(request.model, input_tokens, self.max_tokens(request.model) or 0)
         if bound is None:
             raise NotbError(
                 f"--max-cost needs the price of {request.model.name}, which is not known. Give it in "
@@ -115,6 +116,23 @@ class Client:
                 "options",
             )
         return bound
+
+
+def _cost(model: Model, input_tokens: int, output_tokens: int) -> float | None:
+    if model.provider == "command":
+        return model.price.of(input_tokens, output_tokens) if model.price else None
+    from notb.generate.provider import cost
+
+    return cost(model, input_tokens, output_tokens)
+
+
+def _link(model: Model) -> ModelLink:
+    """A panel of commands needs no LLM library."""
+    if model.provider == "command":
+        return CommandLink(model)
+    from notb.generate.provider import Connection
+
+    return Connection(model)
 
 
 @contextmanager
@@ -143,16 +161,14 @@ class _Sending:
     """One set of requests, on one event loop."""
 
     def __init__(self, client: Client, requests: list[Request], record: Listener) -> None:
-        from notb.generate.provider import Connection
-
         self._client = client
         self._record = record
         self._bounds = {request: client.bound(request) for request in requests}
         models = dict.fromkeys(request.model for request in requests)
-        self._connections = {model: Connection(model) for model in models}
+        self._links = {model: _link(model) for model in models}
         self._limits: dict[tuple[str, str | None], int] = {}
         for model in sorted(models, key=lambda model: -(model.concurrency or math.inf)):
-            self._limits[model.provider, model.base_url] = model.concurrency or client.config.concurrency
+            self._limits[model.server] = model.concurrency or client.config.concurrency
         self._slots = {server: asyncio.Semaphore(limit) for server, limit in self._limits.items()}
         self._cost_limit = CostLimit(client.money)
         self._failures: Counter[str] = Counter()
@@ -161,8 +177,8 @@ class _Sending:
 
     async def run(self) -> None:
         async with AsyncExitStack() as stack:
-            for connection in self._connections.values():
-                await stack.enter_async_context(connection.api)
+            for link in self._links.values():
+                await stack.enter_async_context(link.opened())
             with self._client.store.receiving(min(sum(self._limits.values()), len(self._bounds))):
                 try:
                     await self._send_all()
@@ -204,7 +220,7 @@ class _Sending:
                     self._record(request, NoReply("not asked, to stay within --max-cost"))
 
     async def _respond(self, request: Request, bound: float) -> None:
-        async with self._slots[request.model.provider, request.model.base_url]:
+        async with self._slots[request.model.server]:
             response, unspent = await self._attempts(request, bound)
             if isinstance(response, Reply):
                 self._client.store.add(response)
@@ -214,8 +230,6 @@ class _Sending:
 
     async def _attempts(self, request: Request, bound: float) -> tuple[Response, float]:
         """The response, and what is left of the money that was set aside."""
-        from notb.generate.provider import RequestError
-
         client, name = self._client, request.model.name
         attempt = 0
         while not (
@@ -226,7 +240,7 @@ class _Sending:
             except RequestError as error:
                 paid_for = not error.maybe_billed or self._cost_limit.take(bound)
                 if not (error.transient and paid_for and attempt < client.config.retries):
-                    self._failures[name] += error.transient
+                    self._failures[name] += error.unhealthy
                     if error.hopeless or self._failures[name] >= GIVE_UP_AFTER:
                         client.given_up[name] = str(error)
                     return NoReply(str(error)), bound if paid_for else 0
@@ -241,7 +255,7 @@ class _Sending:
     async def _send(self, request: Request, bound: float) -> Reply:
         self._under_way += 1
         try:
-            reply = await self._connections[request.model].send(
+            reply = await self._links[request.model].send(
                 request.prompt,
                 request=request.digest,
                 key=request.key,

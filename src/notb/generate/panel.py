@@ -11,6 +11,7 @@ from msgspec import Meta, Struct, structs
 
 from notb.errors import NotbError
 from notb.files import read_text
+from notb.generate.agents import AGENTS, agent_named
 from notb.generate.families import families_named
 
 KEY_VARIABLES = {
@@ -20,7 +21,10 @@ KEY_VARIABLES = {
     "deepseek": ["DEEPSEEK_API_KEY"],
     "openrouter": ["OPENROUTER_API_KEY"],
     "compatible": [],
+    "command": [],
 }
+_SERVER_SETTINGS = ("base_url", "api_key_env", "max_tokens", "temperature", "thinking")
+_OLLAMA_PORT = 11434
 
 Count = Annotated[int, Meta(ge=1)]
 Amount = Annotated[float, Meta(ge=0)]
@@ -31,6 +35,9 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True):
 
     input: Amount
     output: Amount
+
+    def of(self, input_tokens: int, output_tokens: int) -> float:
+        return (input_tokens * self.input + output_tokens * self.output) / 1e6
 
 
 class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -46,6 +53,10 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     thinking: bool | Literal["minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     concurrency: Count | None = None
     price: Price | None = None
+    command: tuple[str, ...] | None = None
+    """The program of a `command:` model and its arguments. A known agent needs none."""
+    home: str = "."
+    """The folder at which a relative path to that program starts. Reading notb.toml sets it."""
 
     def __post_init__(self) -> None:
         if self.provider not in KEY_VARIABLES or not self.served_name or not self.name.isprintable():
@@ -75,6 +86,36 @@ class Model(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise NotbError(
                 f"the family {self.family!r} must be one word of letters, digits, '.' and '-'.", "options"
             )
+        self._check_command()
+
+    def _check_command(self) -> None:
+        if self.provider != "command":
+            if self.command is not None:
+                raise NotbError(f"{self.name} has a command, so its name must be command:NAME.", "options")
+            return
+        if self.command is None and not agent_named(self.served_name):
+            raise NotbError(
+                f'{self.name} needs command = ["program", "argument"] in notb.toml. '
+                f"These need none: {', '.join(f'command:{name}' for name in AGENTS)}.",
+                "options",
+            )
+        if self.command is not None and (not any(self.command[:1]) or "\0" in "".join(self.command)):
+            raise NotbError(
+                f"the command of {self.name} must start with a program, and hold no NUL.", "options"
+            )
+        for setting in _SERVER_SETTINGS:
+            if getattr(self, setting) is not None:
+                raise NotbError(
+                    f"{self.name} cannot take {setting}. Give it among the command's own arguments.",
+                    "options",
+                )
+
+    @property
+    def server(self) -> tuple[str, str | None]:
+        """What it shares a limit on concurrency with."""
+        if self.provider == "command":
+            return self.provider, self.served_name.partition("/")[0]
+        return self.provider, self.base_url
 
     @property
     def provider(self) -> str:
@@ -118,7 +159,9 @@ def read_config(path: Path) -> Config:
         config = msgspec.convert(tomllib.loads(text), Config)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, NotbError) as error:
         raise NotbError(f"{path}: {error}") from None
-    return structs.replace(config, template=config.template and str(path.parent / config.template))
+    models = [structs.replace(each, home=str(path.parent)) if each.command else each for each in config.model]
+    template = config.template and str(path.parent / config.template)
+    return structs.replace(config, model=models, template=template)
 
 
 def parse_model(text: str, known: list[Model] | None = None) -> Model:
@@ -145,9 +188,14 @@ def panel(models: list[Model]) -> list[Model]:
 
 
 def _family(model: Model) -> str:
-    named = families_named(model.served_name)
+    name = model.served_name
+    if model.base_url and urlsplit(model.base_url).port == _OLLAMA_PORT and ":" not in name:
+        name += ":latest"
+    named = families_named(name)
     if len(named) == 1:
         return named[0]
+    if not named and model.provider == "command" and not model.command and (agent := agent_named(name)):
+        return agent.family
     doubt = f" Its name suggests both {' and '.join(named[:2])}." if named else ""
     raise NotbError(
         f"who trained {model.name}?{doubt} Models count as independent only across families, so name "

@@ -128,6 +128,8 @@ def _code(spec: Spec, view: ProjectView, response: Response) -> str:
         raise Refusal("invalid", f"no reply: {response.reason}")
     if response.stop == "length":  # even a whole module in it may be a draft, or only a part
         raise Refusal("invalid", "the reply was cut off at the token limit")
+    if response.broke_off:
+        raise Refusal("invalid", f"the provider broke off its reply with {response.provider_stop!r}")
     if response.stop == "content_filter":
         raise Refusal("invalid", "the model or its provider refused")
     return with_library(extract(response.text, spec.top), view.pasted)

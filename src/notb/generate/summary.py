@@ -101,6 +101,8 @@ def _trouble(drawn: Drawn) -> str | None:
         return f"replies came from {response.reported_model}, and count for {drawn.candidate.family}"
     if response.stop == "length":
         return "replies were cut off at the token limit (see --max-tokens)"
+    if response.broke_off:
+        return "saved replies were broken off (to ask again, delete their rows from replies.jsonl)"
     if response.stop == "content_filter":
         return "requests were refused"
     return None

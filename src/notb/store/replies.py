@@ -13,6 +13,17 @@ from notb.files import append_row, locked, read_rows
 from notb.store.journal import drop_torn_row
 from notb.store.layout import REPLIES, REPLY_RESERVE
 
+_GOOD_ENDINGS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
+"""What servers call the natural end of a reply."""
+_BAD_ENDINGS = ("insufficient_system_resource", "aborted", "abort", "repetition", "other", "error")
+"""A router may pass one of these on, while its own word is `stop`."""
+
+
+def is_whole(stop: str | None, provider_stop: str) -> bool:
+    """Whether a reply is known to have come to its end, by the library's word for that and the provider's."""
+    word = provider_stop.lower()
+    return word not in _BAD_ENDINGS if stop == "stop" else word in _GOOD_ENDINGS
+
 
 class Reply(Struct, kw_only=True):
     """A row of replies.jsonl. None means unknown, or not set."""
@@ -35,6 +46,13 @@ class Reply(Struct, kw_only=True):
     """What --max-cost had set aside for it."""
     text: str
     thinking: str | None = None
+
+    @property
+    def broke_off(self) -> bool:
+        """Such replies are no longer saved, but a folder from the first version may hold some."""
+        if self.stop in ("length", "content_filter") or not self.provider_stop:
+            return False
+        return not is_whole(self.stop, self.provider_stop)
 
 
 class ReplyLog:
