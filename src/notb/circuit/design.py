@@ -24,7 +24,7 @@ class Storage(Struct, kw_only=True):
 
     q: int
     initial: int
-    """Made of constants and unknowns."""
+    """It depends on no input or state. A bit that does not fold to a constant is X."""
     clock: int = LOW
     d: int
     load: int = LOW
@@ -69,7 +69,7 @@ class Memory(Struct, kw_only=True):
     width: int
     depth: int
     initial: dict[int, int] = {}
-    """By address, made of constants and unknowns."""
+    """By address, as `Storage.initial`."""
     fill: int
     """The initial value of all other words."""
     writes: list[Write] = []

@@ -23,9 +23,6 @@ def targets_of(process: Process, node: Any) -> list[Reference]:
     """The parts of a left side, the least significant first."""
     if isinstance(node, ast.ConcatenationExpression):
         parts = list(node.operands)
-        named = [signals_in(part) for part in parts]  # each has its variable first, and then its indices
-        if {each for names in named for each in names[:1]} & {each for names in named for each in names[1:]}:
-            raise Unmodelled("a concatenation that assigns one of its own indices is not modelled")
     elif isinstance(node, ast.StreamingConcatenationExpression):
         if any(stream.withExpr is not None for stream in node.streams):
             raise Unmodelled("a stream with a `with` range is not modelled")
@@ -84,6 +81,8 @@ def _assignment(process: Process, node: Any) -> int:
     if node.timingControl is not None:
         note_delay(process, node.timingControl, blocks=not node.isNonBlocking)
     left, start = node.left, len(process.block.accesses)
+    if isinstance(left, ast.ConcatenationExpression) and not node.isNonBlocking:
+        _check_own_indices(left)
     if node.isCompound:
         targets = targets_of(process, left)
         with process.implying(process.graph.concat([process.read(target) for target in targets])):
@@ -98,6 +97,13 @@ def _assignment(process: Process, node: Any) -> int:
         else:
             process.write(target, share, place, blocking)
     return word
+
+
+def _check_own_indices(left: Any) -> None:
+    """The standard leaves open whether `{m[k], k} = ...` takes the old k or the new."""
+    named = [signals_in(part) for part in left.operands]  # each has its variable first, and then its indices
+    if {each for names in named for each in names[:1]} & {each for names in named for each in names[1:]}:
+        raise Unmodelled("a concatenation that assigns one of its own indices is not modelled")
 
 
 def _write_or_hold(

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
+import pyslang
 from pyslang import ast
 
 from notb.circuit.design import Box, Instance, Place
@@ -34,6 +35,8 @@ class Draft:
         self.arms: dict[int, tuple[Place, Place]] = {}
         """See `Design.arms`."""
         self.parameters: dict[Any, int] = {}
+        self.taken_as_constant: set[Variable] = set()
+        """They have an initializer, and no assignment names them."""
         self._signal_numbers: dict[tuple[Variable, int], int] = {}
         self._substitutions: dict[tuple[tuple[int, int], ...], Substitution] = {}
         self._places: dict[Any, Place] = {}
@@ -50,9 +53,15 @@ class Draft:
                 self._shared.add(place)
         return self._places[node]
 
-    def constant(self, node: Any) -> Any:
-        """slang's value of an expression. Its `value` is None unless the expression is constant."""
-        return node.eval(ast.EvalContext(self.compiled.top))
+    def constant(self, node: Any, variables: dict[Any, int] | None = None) -> Any:
+        """slang's value of an expression, given these variables. Its `value` is None unless constant."""
+        context = ast.EvalContext(self.compiled.top)
+        if variables:
+            context.pushEmptyFrame()
+            for symbol, value in variables.items():
+                digits = f"{symbol.type.bitWidth}'{'s' * symbol.type.isSigned}h{value:x}"
+                context.createLocal(symbol, pyslang.ConstantValue(pyslang.SVInt(digits)))
+        return node.eval(context)
 
     def given(self, levels: dict[int, int]) -> Substitution:
         """Rewrites words as they are while some bits have these levels."""

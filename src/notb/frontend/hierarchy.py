@@ -42,13 +42,16 @@ def shown(parameter: Any) -> str:
     return str(int(value)) if isinstance(value, pyslang.SVInt) and not value.hasUnknown else str(value)
 
 
-def evaluate_hierarchy(draft: Draft, roots: list[Any], blackboxes: Collection[str]) -> None:
+def evaluate_hierarchy(
+    draft: Draft, roots: list[Any], blackboxes: Collection[str]
+) -> list[instances.NetPort]:
+    """Gives the ports whose nets are yet to be joined."""
     walk = _Walk(draft, blackboxes)
     compilation = draft.compiled.compilation
     for scope in (*compilation.getRoot().compilationUnits, *compilation.getPackages()):
         walk.scope(member for member in scope if member.kind in (_KIND.Net, _KIND.Variable))
     for root in roots:
-        walk.scope(root.body)
+        walk.body(root)
     blocks = [each for each in walk.members if each.kind == _KIND.ProceduralBlock]
     blocks = [each for each in blocks if each.procedureKind != ast.ProceduralBlockKind.Final]
     for block in blocks:
@@ -67,14 +70,34 @@ def evaluate_hierarchy(draft: Draft, roots: list[Any], blackboxes: Collection[st
         elif member.kind != _KIND.ProceduralBlock:
             _not_modelled(draft, member)
     record_blocks(draft, [process for block in blocks if (process := run_block(draft, block))])
-    instances.join_nets(draft, [port for port in ports if port is not None])
+    _check_reach(draft, walk.bodies)
+    return [port for port in ports if port is not None]
+
+
+def _check_reach(draft: Draft, bodies: set[Any]) -> None:
+    """Refuses a design in which something was written that the walk could not foresee."""
+    for symbol, variable in draft.variables.items():
+        body = symbol.parentScope.containingInstance
+        if variable.is_driven and variable in draft.taken_as_constant:
+            raise (
+                variable.fault or Fault(f"this way to write {variable.name} is not modelled", variable.place)
+            ).refusal()
+        if variable.is_driven and body is not None and body not in bodies:
+            raise Fault(
+                "a write through a virtual interface or into a black box is not modelled", variable.place
+            ).refusal()
 
 
 class _Walk:
     def __init__(self, draft: Draft, blackboxes: Collection[str]) -> None:
         self._draft, self._blackboxes = draft, blackboxes
+        self.bodies: set[Any] = set()
         self.members: list[Any] = []
         """All that can drive a signal. An instance comes before what it holds."""
+
+    def body(self, instance: Any) -> None:
+        self.bodies.add(instance.body)
+        self.scope(instance.body)
 
     def scope(self, scope: Any) -> None:
         for member in scope:
@@ -90,7 +113,7 @@ class _Walk:
                 self.members.append(member)
                 if kind == _KIND.Instance and member.definition.name not in self._blackboxes:
                     self._note_instance(member)
-                    self.scope(member.body)
+                    self.body(member)
 
     def _port(self, port: Any) -> None:
         """slang keeps the initial value of an output with the port, and not with its variable."""

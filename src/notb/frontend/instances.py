@@ -4,6 +4,7 @@ A port is a continuous assignment in its direction. But simulators make one net 
 outside, so that a value can also pass the other way. Where that can matter, the two are joined here too.
 """
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from notb.frontend.assignments import copy_out, targets_of
 from notb.frontend.connections import bits_of, driving, inside_of
 from notb.frontend.draft import Draft
 from notb.frontend.effects import signals_in
-from notb.frontend.faults import Fault, Unmodelled
+from notb.frontend.faults import Unmodelled
 from notb.frontend.process import Process
 from notb.frontend.records import Bits, Block, Driver, Variable
 
@@ -62,9 +63,10 @@ def join_nets(draft: Draft, ports: list[NetPort]) -> None:
         both_ways[at] |= each.port.direction == _DIRECTION.Out and _has_rival(each.process.block, shared)
         if both_ways[at]:
             shared.add(each.net)
+    joined: dict[Variable, list[Bits]] = defaultdict(list)
     for each, is_shared in reversed(list(zip(ports, both_ways, strict=True))):
         if is_shared or (each.port.direction == _DIRECTION.In and _is_driven_inside(each)):
-            _join_port(draft, each)
+            _join_port(draft, each, joined[each.net])
 
 
 def _has_rival(block: Block, shared: set[Variable]) -> bool:
@@ -85,7 +87,8 @@ def _is_driven_inside(port: NetPort) -> bool:
     return port.net.fault is not None or any(driver.block is not port.process.block for driver in drivers)
 
 
-def _join_port(draft: Draft, port: NetPort) -> None:
+def _join_port(draft: Draft, port: NetPort, joined: list[Bits]) -> None:
+    """`joined` holds the bits of its net that other ports have joined."""
     process, outside = port.process, port.outside
     is_input = port.port.direction == _DIRECTION.In
     try:
@@ -97,11 +100,16 @@ def _join_port(draft: Draft, port: NetPort) -> None:
             raise Unmodelled(
                 "a port of another width than its net is driven from both sides, which is not modelled"
             )
+        if any(bits.overlaps(other) for bits in inner for other in joined):
+            raise Unmodelled("two ports on one net are not modelled")
     except Unmodelled as error:
-        fault: Fault = port.net.fault or error.at(process.block.place)
+        fault = port.net.fault or error.at(process.block.place)
+        if joined:  # the net outside the other port is past spoiling
+            raise fault.refusal() from None
         for variable in [port.net, *map(draft.variable, signals_in(outside))]:
             variable.fault = variable.fault or (fault if variable.is_net else None)
         return
+    joined += inner
     if not all(bits.variable.is_net for bits in outer):  # a variable is only ever assigned across a port
         return
     for variable in {bits.variable for bits in (*inner, *outer)}:

@@ -129,9 +129,7 @@ class Nets(Linker):
         if driver not in self.reached[block]:
             if block.kind == "continuous":
                 _check_continuous(bits, driver)
-            elif block.kind != "input" and (
-                driver.blocking or (block.kind == "combinational" and not is_latch)
-            ):
+            if _is_watched(driver, is_latch):
                 self._watch_bits[driver] = 1 << len(self.watched)
                 self.watched.append((driver, bits))
             self.reached[block][driver] = bits
@@ -167,6 +165,13 @@ class Nets(Linker):
         """Bit by bit, `flags ? a : b`."""
         graph = self.graph
         return graph.or_(graph.and_(flags, a), graph.and_(graph.not_(flags), b))
+
+
+def _is_watched(driver: Driver, is_latch: bool) -> bool:
+    """Whether it matters when, within a moment, the driver acts."""
+    if driver.block.kind == "clocked" or is_latch:
+        return driver.blocking
+    return driver.block.kind == "combinational" or driver.block.delayed
 
 
 def _check_continuous(bits: Bits, driver: Driver) -> None:

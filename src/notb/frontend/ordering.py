@@ -15,7 +15,7 @@ from notb.frontend.records import Access, Bits, Block, Driver, Variable
 def check_order(nets: Nets) -> None:
     draft, watched = nets.draft, defaultdict[Block, int](int)
     for number, (driver, _) in enumerate(nets.watched):
-        watched[driver.block] |= driver.blocking << number
+        watched[driver.block] |= (driver.blocking and driver.block.kind != "continuous") << number
     for block, drivers in list(nets.reached.items()):
         if block.delayed:
             draft.notes["delays are ignored"] = None
@@ -27,12 +27,27 @@ def check_order(nets: Nets) -> None:
             _check_sensitivity(draft, block, drivers)
         if watched[block]:
             _check_overtaken(nets, block, watched[block])
-    for block, follows in nets.stores.event_follows:
-        for driver, bits in _watched(nets, follows):
+    _check_late_clocks(nets)
+
+
+def _check_late_clocks(nets: Nets) -> None:
+    """A block whose clock comes late samples what the others have just assigned."""
+    delays: dict[int, set[Driver]] = {}
+    for block, (clock, follows) in nets.stores.clocks.items():
+        for driver, bits in _watched(nets, follows | nets.stores.triggers[block]):
             if driver.nonblocking:
                 reason = f"{bits.variable.name} drives a clock or a reset, and its <= makes it change"
-                reason += " late or twice: a race"
-                draft.report(Fault(reason, driver.place, hazard=True), block.place)
+                nets.draft.report(
+                    Fault(f"{reason} late or twice: a race", driver.place, hazard=True), block.place
+                )
+        own = {
+            driver
+            for driver, _ in _watched(nets, follows)
+            if driver.block.delayed and driver.block.kind != "clocked"
+        }
+        for driver in sorted(own ^ delays.setdefault(clock, own), key=lambda each: each.place.line or 0):
+            reason = "a delay makes a clock reach some blocks later than others"
+            nets.draft.report(Fault(reason, driver.place, hazard=True), block.place)
 
 
 def _watched(nets: Nets, follows: int) -> Iterator[tuple[Driver, Bits]]:

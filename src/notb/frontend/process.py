@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from pyslang import ast
-
 from notb.circuit.design import Place
 from notb.circuit.wordnodes import HIGH, LOW
 from notb.frontend import selects
 from notb.frontend.constants import word_of
 from notb.frontend.draft import Draft
-from notb.frontend.effects import Effects
+from notb.frontend.effects import Effects, signals_in
 from notb.frontend.faults import Fault, Unmodelled
 from notb.frontend.flow import UNSET, Flow, Slot
 from notb.frontend.records import Access, ArrayWrite, Bits, Block, Piece, Variable
@@ -63,6 +61,7 @@ class Process:
         self.at_power_up: Callable[[Variable, int], int] | None = None
         """In an initial block or value: a word of a variable that the block has not assigned."""
         self.assigned: set[Variable] = set()
+        self._spoiled: dict[Variable, Fault] = {}
 
     def evaluate(self, node: Any) -> int:
         try:
@@ -97,8 +96,16 @@ class Process:
         return self.draft.faulty(self.spoil(node, error), self.graph.unknown(width))
 
     def constant(self, node: Any) -> Any:
-        """The value of an expression of constants alone, or None."""
-        return self.draft.constant(node).value
+        """slang's value of an expression of constants and loop counters, or None."""
+        counters = {}
+        for symbol in () if self.draft.effects(node).written else signals_in(node):
+            variable = self.names[symbol].variable if symbol in self.names else self.draft.variable(symbol)
+            pieces = self.flow.values.get(Slot(variable, 0), ())
+            plain = symbol.type.isIntegral and variable.symbol is symbol and variable not in self._spoiled
+            if plain and len(pieces) == 1 and pieces[0].assigned == HIGH:
+                counters[symbol] = self.graph.value(pieces[0].data)
+        known = {symbol: value for symbol, value in counters.items() if value is not None}
+        return self.draft.constant(node, known).value
 
     def spoil(self, node: Any, error: Unmodelled) -> Fault:
         """Skips code that is not modelled, and marks whatever it could write."""
@@ -115,6 +122,10 @@ class Process:
         for symbol in effects.written:
             variable = self.names[symbol].variable if symbol in self.names else self.draft.variable(symbol)
             variable.fault = variable.fault or fault
+            self._spoiled.setdefault(variable, fault)
+
+    def is_spoiled(self, variable: Variable) -> bool:
+        return variable in self._spoiled
 
     def hazard(self, node: Any, reason: str, word: int) -> int:
         """The word that hardware has, where a simulator would differ."""
@@ -139,11 +150,6 @@ class Process:
         """A new local variable, with nothing assigned."""
         variable = self.draft.new_variable(symbol)
         variable.is_local = True
-        if symbol.lifetime == ast.VariableLifetime.Static:
-            reason = (
-                f"{variable.name} belongs to a task or a function, and a read from outside is not modelled"
-            )
-            self.draft.variable(symbol).fault = Fault(reason, variable.place)
         self.names[symbol] = self.whole(variable)
         return self.names[symbol]
 
@@ -167,8 +173,8 @@ class Process:
         graph, variable = self.graph, reference.variable
         if reference.dimensions:
             return graph.concat([self.read(each) for each in self.words_of(reference)])
-        if variable.fault is not None:
-            return self.draft.faulty(variable.fault, graph.unknown(reference.total_width))
+        if variable in self._spoiled:
+            return self.draft.faulty(self._spoiled[variable], graph.unknown(reference.total_width))
         word = self._read_word(reference)
         if reference.valid != HIGH:
             outside = graph.unknown(reference.width)
@@ -246,6 +252,7 @@ class Process:
         if self.at_power_up is not None:
             return self.graph.slice(self.at_power_up(variable, address), low, width)
         if variable.initializer is not None and not self.draft.is_ever_written(variable):
+            self.draft.taken_as_constant.add(variable)
             return self.graph.slice(self.declared_value(variable, address), low, width)
         self._note_read(bits, condition)
         return self.graph.slice(self.draft.signal(variable, address), low, width)

@@ -13,6 +13,7 @@ from notb.frontend.draft import Draft
 from notb.frontend.faults import Fault
 from notb.frontend.gating import remove_gates
 from notb.frontend.hierarchy import evaluate_hierarchy, shown
+from notb.frontend.instances import join_nets
 from notb.frontend.linking import Aspect
 from notb.frontend.nets import Nets
 from notb.frontend.ordering import check_order
@@ -23,8 +24,10 @@ from notb.frontend.races import check_races
 def read_design(compiled: Compiled, synthesis: bool = False, blackboxes: Collection[str] = ()) -> Design:
     draft, top = Draft(compiled, synthesis), compiled.top
     _check_numbers(draft)
-    evaluate_hierarchy(draft, [top, *(instance for _, instance, _ in interfaces_of(top))], blackboxes)
+    roots = [top, *(instance for _, instance, _ in interfaces_of(top))]
+    inner_ports = evaluate_hierarchy(draft, roots, blackboxes)
     ports = connect_ports(draft)
+    join_nets(draft, inner_ports)
     nets = Nets(draft)
     design = _link(nets, ports)
     check_order(nets)

@@ -7,6 +7,7 @@ from typing import Any
 
 from pyslang import ast
 
+from notb.circuit.wordnodes import Op
 from notb.frontend.constants import from_real, to_real
 from notb.frontend.draftgraph import DraftGraph
 from notb.frontend.faults import Unmodelled
@@ -67,6 +68,14 @@ def compared(graph: DraftGraph, op: Any, word: int, signed: bool, number: float)
 
 def apply(graph: DraftGraph, function: Callable[..., Any], operands: list[tuple[int, Any]], kind: Any) -> int:
     """Each operand is a word with its type. The result has the type `kind`."""
+    for at, (word, own) in enumerate(operands):
+        op, _, parts, _ = graph.nodes[word]
+        if op == Op.MUX and is_real(own):  # a signal may choose between constants
+            choices = [
+                apply(graph, function, [*operands[:at], (each, own), *operands[at + 1 :]], kind)
+                for each in parts[1:]
+            ]
+            return graph.mux(parts[0], *choices)
     numbers = []
     for word, own in operands:
         number = to_real(graph, word) if is_real(own) else graph.value(word, own.isSigned)

@@ -27,8 +27,10 @@ class Stores:
         """Of each register, by its leaf."""
         self.ports: list[list[Driver]] = []
         """For each memory, a driver that stands for each block that writes to it."""
-        self.event_follows: list[tuple[Block, int]] = []
-        """The watched drivers that the clock or the asynchronous events of each block follow."""
+        self.clocks: dict[Block, tuple[int, int]] = {}
+        """The clock of each block, and the watched drivers that it follows."""
+        self.triggers: dict[Block, int] = {}
+        """The watched drivers that its asynchronous events follow."""
         self._leaves: dict[tuple[Aspect, Driver], int] = {}
         self._numbers: dict[tuple[Aspect, Variable], int] = {}
         self._ports: dict[Variable, list[Driver]] = {}
@@ -45,17 +47,6 @@ class Stores:
         if (variable, address) not in self._initial:
             self._initial[variable, address] = initial_value(self._process, variable, address)
         return self._initial[variable, address]
-
-    def _settled(self, aspect: Aspect, word: int) -> int:
-        """An initial value, with X for whatever is not constant."""
-        graph = self._graph
-        parts = graph.parts(self._linker.whole(word, aspect))
-        return graph.concat(
-            [
-                each if graph.value(each) is not None else graph.leaf(Op.UNKNOWN, graph.width(each))
-                for each in parts
-            ]
-        )
 
     def _is_stored(self, aspect: Aspect, variable: Variable) -> bool:
         """Whether a variable needs a second store beside its value, for which of its bits are Z or X."""
@@ -105,7 +96,7 @@ class Stores:
         nothing = self._graph.constant(0, width)
         storage = Storage(
             q=q,
-            initial=self._settled(aspect, draft.graph.slice(self.initial(variable, address), low, width)),
+            initial=linker.whole(draft.graph.slice(self.initial(variable, address), low, width), aspect),
             d=nothing,
             value=nothing,
             name=variable.name,
@@ -130,11 +121,14 @@ class Stores:
 
     def _clock(self, block: Block) -> int:
         linker = self._linker
-        linker.follows = 0
-        clock, *_ = [linker.whole(event) for event in (block.clock, *block.triggers)]
-        if linker.follows:
-            self.event_follows.append((block, linker.follows))
-        return clock
+        if block not in self.clocks:
+            linker.follows = 0
+            self.clocks[block] = linker.whole(block.clock), linker.follows
+            linker.follows = 0
+            for event in block.triggers:
+                linker.whole(event)
+            self.triggers[block] = linker.follows
+        return self.clocks[block][0]
 
     def _split_events(self, driver: Driver, old: int) -> tuple[int, int, int]:
         """When an asynchronous event loads the register, with what, and what the clock stores otherwise."""
@@ -145,6 +139,12 @@ class Stores:
             each
             for each in idle
             if each not in tied and draft.given(idle | {each: HIGH}).of(driver.data) != old
+        ]
+        quiet = tied | dict.fromkeys(loading, LOW)  # some events may load only together
+        loading += [
+            each
+            for each in idle
+            if each not in quiet and draft.given(quiet | {each: HIGH}).of(driver.data) != old
         ]
         if not loading:
             return LOW, old, driver.data
@@ -213,10 +213,10 @@ class Stores:
         linker, blocks = self._linker, [driver.block for driver in self.ports_of(variable)]
         preset = range(variable.depth) if variable.initializer is not None else sorted(variable.initial)
         memory.initial = {
-            address: self._settled(aspect, self.initial(variable, address)) for address in preset
+            address: linker.whole(self.initial(variable, address), aspect) for address in preset
         }
         unset = next((address for address in range(variable.depth) if address not in memory.initial), 0)
-        memory.fill = self._settled(aspect, self.initial(variable, unset))
+        memory.fill = linker.whole(self.initial(variable, unset), aspect)
         for block, _, enable, address, low, data, _ in variable.writes:
             if (enable := linker.whole(enable)) != LOW:
                 write = Write(
