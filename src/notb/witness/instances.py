@@ -78,6 +78,8 @@ def instantiation(
     yield f"  {dut.spelling(dut.top)} {f'#({settings}) ' if settings else ''}{dut.label} ("
     yield ",\n".join(f"    .{dut.spelling(name)}({net})" for name, net in connections.items())
     yield "  );"
+    if any("genblk" in path for path in dut.box_ports.values()):
+        yield "  // If your simulator numbers unnamed generate blocks otherwise, change genblk in these paths."
     for name in dut.box_ports:
         if name in inputs:
             yield f"  initial force {dut.inner(name)} = {nets[name]};"
