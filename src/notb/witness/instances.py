@@ -79,7 +79,7 @@ def instantiation(
     yield ",\n".join(f"    .{dut.spelling(name)}({net})" for name, net in connections.items())
     yield "  );"
     if any("genblk" in path for path in dut.box_ports.values()):
-        yield "  // If your simulator numbers unnamed generate blocks otherwise, change genblk in these paths."
+        yield "  // Your simulator may number unnamed generate blocks (genblk) otherwise."
     for name in dut.box_ports:
         if name in inputs:
             yield f"  initial force {dut.inner(name)} = {nets[name]};"
