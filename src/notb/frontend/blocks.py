@@ -43,8 +43,7 @@ def run_block(draft: Draft, symbol: Any) -> Process | None:
 
 def _executed(draft: Draft, block: Block, *body: Any) -> Process:
     block.body, process = body[0], process_for(draft, block)
-    for statement in body:
-        process.execute(statement)
+    process.execute(*body)
     return process
 
 
@@ -124,7 +123,7 @@ def _clocked(draft: Draft, block: Block, events: list[Any], body: list[Any]) -> 
         if enables
         else HIGH
     )
-    process.flow.either(runs, lambda: [process.execute(each) for each in body], list)
+    process.flow.either(runs, lambda: process.execute(*body), lambda: None)
     block.clock = _clock_among(block, reads)
     block.triggers = [active for active in reads if active != block.clock]
     if enables.keys() - {block.clock}:

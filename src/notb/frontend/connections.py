@@ -21,6 +21,7 @@ from notb.frontend.references import reference_to
 
 _DIRECTION = ast.ArgumentDirection
 _PLAIN_NETS = ("wire", "tri", "uwire")
+_WIRED_NETS = {"wand": Op.AND, "triand": Op.AND, "wor": Op.OR, "trior": Op.OR}
 _TIED_NETS = {"tri0": (0, True), "tri1": (-1, True), "supply0": (0, False), "supply1": (-1, False)}
 """The value that each has by itself, and whether other drivers overrule it."""
 _GATE = re.compile(
@@ -70,6 +71,8 @@ def net(draft: Draft, symbol: Any) -> None:
         _note_timing(process, symbol)
         if kind in _TIED_NETS:
             _tie(process, [process.whole(variable)], *_TIED_NETS[kind])
+        elif kind in _WIRED_NETS:
+            variable.wired = _WIRED_NETS[kind]
         elif kind not in _PLAIN_NETS:
             raise Unmodelled(f"the net type {kind} is not modelled")
         if symbol.initializer is not None:

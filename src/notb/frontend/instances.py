@@ -100,6 +100,8 @@ def _join_port(draft: Draft, port: NetPort, joined: list[Bits]) -> None:
             raise Unmodelled(
                 "a port of another width than its net is driven from both sides, which is not modelled"
             )
+        if port.net.wired is not None and any(bits.variable.wired != port.net.wired for bits in outer):
+            raise Unmodelled("a wired net inside a port, with another kind of net outside, is not modelled")
         if any(bits.overlaps(other) for bits in inner for other in joined):
             raise Unmodelled("two ports on one net are not modelled")
     except Unmodelled as error:

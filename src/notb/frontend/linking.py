@@ -26,6 +26,8 @@ class Aspect(IntEnum):
     """Which are X or Z in every simulator, by the text of the design. It may leave some out."""
     UNKNOWN_OR_UNSET = 3
     """The same, with the X of registers that have never been loaded."""
+    RELEASED = 4
+    """Which are Z in a simulator: also those of a net that nothing drives, which an output shows as X."""
 
 
 _BITWISE = {
@@ -95,7 +97,7 @@ class Linker(ABC):
             return graph.repeat(self.link(aspect, operands[0], 0, 1), width)
         if op == Pending.FAULT:
             self.draft.report(self.draft.faults[value])
-        if aspect == Aspect.FLOATING and op not in CARRIERS and op != Pending.ELEMENT:
+        if aspect in (Aspect.FLOATING, Aspect.RELEASED) and op not in CARRIERS and op != Pending.ELEMENT:
             return graph.constant(-(op == Pending.FLOATING), width)
         if op in (Pending.FAULT, Pending.DRIVEN):
             return self.link(aspect, operands[0], low, width)
@@ -171,7 +173,7 @@ class Linker(ABC):
     def _question(self, op: int, word: int, low: int, width: int) -> int:
         graph = self.graph
         if op == Pending.IS_FLOATING:
-            return self.link(Aspect.FLOATING, word, low, width)
+            return self.link(Aspect.RELEASED, word, low, width)
         if op == Pending.IS_UNKNOWN:
             return self.link(Aspect.UNKNOWN, word, low, width)
         value = self.link(_VALUE, word, low, width)

@@ -8,9 +8,11 @@ from pyslang import ast
 
 from notb.circuit.wordnodes import HIGH, LOW
 from notb.frontend.draftgraph import Pending
+from notb.frontend.effects import signals_in
 from notb.frontend.faults import Fault, Unmodelled
 from notb.frontend.operators import truth
 from notb.frontend.process import Handlers, Process
+from notb.frontend.records import Block
 
 BREAK, CONTINUE = object(), object()
 """What those statements jump to the end of."""
@@ -18,6 +20,8 @@ MAX_TURNS = 300_000
 """Of all the loops of one block."""
 MAX_OPEN_TURNS = 1024
 """Of one loop whose end depends on a signal."""
+_SUSPECT_TURNS = 2048
+"""Where a loop that no jump has left is checked for a condition that cannot fail."""
 _EAGER_TURNS = 64
 """Up to here, the solver is asked before each turn whether such a loop can go on. Later, ever more seldom."""
 
@@ -65,7 +69,26 @@ def _for(process: Process, node: Any) -> None:
     for initializer in node.initializers:
         process.evaluate(initializer)
     stop = node.stopExpr
-    _unroll(process, node, lambda _: HIGH if stop is None else truth(process, stop), list(node.steps))
+
+    def goes_on(turn: int) -> int:
+        condition = HIGH if stop is None else truth(process, stop)
+        if (
+            turn == _SUSPECT_TURNS
+            and condition == process.flow.guard == HIGH
+            and _always_holds(process, stop)
+        ):
+            raise Unmodelled("this loop never ends: its counter is too narrow to fail its condition")
+        return condition
+
+    _unroll(process, node, goes_on, list(node.steps))
+
+
+def _always_holds(process: Process, condition: Any) -> bool:
+    """As `i <= 3` does for two bits. A process of its own knows nothing of the counter's value."""
+    if condition is None or not signals_in(condition) or process.draft.effects(condition).written:
+        return False
+    fresh = process.sibling(Block("continuous", process.block.place))
+    return not process.graph.possible(process.graph.not_(truth(fresh, condition)))
 
 
 def _while(process: Process, node: Any) -> None:

@@ -103,6 +103,8 @@ class Nets(Linker):
 
     def _undriven(self, aspect: Aspect, bits: Bits) -> int:
         assert bits.address is not None
+        if aspect == Aspect.RELEASED and bits.variable.is_net:
+            return self.graph.constant(-1, bits.width)
         return self.link(aspect, self.stores.initial(bits.variable, bits.address), bits.low, bits.width)
 
     def _driven(self, aspect: Aspect, bits: Bits, driver: Driver) -> int:
@@ -147,19 +149,27 @@ class Nets(Linker):
         offers = [
             (self._driven(_VALUE, bits, each), self._driven(Aspect.FLOATING, bits, each)) for each in strong
         ]
-        if len(pulls) > 1 or len({value for value, floating in offers if graph.value(floating) == 0}) > 1:
+        stubborn = {value for value, floating in offers if graph.value(floating) == 0}
+        if len(pulls) > 1 or (len(stubborn) > 1 and variable.wired is None):
             raise _refusal(variable, f"{variable.name} has several drivers")
         value, floating = (
             offers[0] if offers else (graph.constant(0, bits.width), graph.constant(-1, bits.width))
         )
         for other, lets_go in offers[1:]:
-            clash = graph.and_(graph.xor(value, other), graph.leaf(Op.UNKNOWN, bits.width))
-            both = graph.or_(graph.and_(value, other), clash)
+            both = self._together(variable, value, other)
             value = self._where(floating, other, self._where(lets_go, value, both))
             floating = graph.and_(floating, lets_go)
         if aspect != _VALUE:
             return graph.constant(0, bits.width) if pulls else floating
         return self._where(floating, pulls.pop(), value) if pulls else value
+
+    def _together(self, net: Variable, a: int, b: int) -> int:
+        """What two drivers give while neither lets go."""
+        graph = self.graph
+        if net.wired is not None:
+            return graph.binary(net.wired, a, b)
+        clash = graph.and_(graph.xor(a, b), graph.leaf(Op.UNKNOWN, graph.width(a)))
+        return graph.or_(graph.and_(a, b), clash)
 
     def _where(self, flags: int, a: int, b: int) -> int:
         """Bit by bit, `flags ? a : b`."""

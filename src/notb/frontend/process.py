@@ -63,6 +63,9 @@ class Process:
         self.assigned: set[Variable] = set()
         self._spoiled: dict[Variable, Fault] = {}
 
+    def sibling(self, block: Block) -> "Process":
+        return Process(self.draft, block, self._handlers)
+
     def evaluate(self, node: Any) -> int:
         try:
             known = node.constant
@@ -72,12 +75,13 @@ class Process:
         except Unmodelled as error:
             return self._unmodelled(node, error)
 
-    def execute(self, node: Any) -> None:
-        if node is not None and self.flow.guard != LOW:
-            try:
-                self._handler(node)(self, node)
-            except Unmodelled as error:
-                self.spoil(node, error)
+    def execute(self, *statements: Any) -> None:
+        for node in statements:
+            if node is not None and self.flow.guard != LOW:
+                try:
+                    self._handler(node)(self, node)
+                except Unmodelled as error:
+                    self.spoil(node, error)
 
     def _handler(self, node: Any) -> Callable[["Process", Any], Any]:
         if type(node) not in self._handlers:
@@ -263,7 +267,7 @@ class Process:
             return word_of(self.graph, variable.word_type.defaultValue.value, variable.word_type)
         if variable.declared is None:
             variable.declared = [self.too_early(variable)] * variable.depth  # for one that reads itself
-            process = Process(self.draft, Block("initial", variable.place), self._handlers)
+            process = self.sibling(Block("initial", variable.place))
             process.at_power_up = lambda other, at: (
                 self.too_early(other) if other.initializer is None else self.declared_value(other, at)
             )

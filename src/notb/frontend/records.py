@@ -38,6 +38,8 @@ class Variable:
     symbol: Any = None
     initializer: Any = None
     is_net: bool = False
+    wired: int | None = None
+    """For a `wand` or a `wor`, the operator that joins its drivers."""
     is_local: bool = False
     """It is automatic or belongs to a call, so nothing outside its block sees it."""
     fault: Fault | None = None

@@ -50,7 +50,7 @@ class Stores:
 
     def _is_stored(self, aspect: Aspect, variable: Variable) -> bool:
         """Whether a variable needs a second store beside its value, for which of its bits are Z or X."""
-        if aspect == Aspect.FLOATING:
+        if aspect in (Aspect.FLOATING, Aspect.RELEASED):
             return self._can_float(variable)
         if aspect == Aspect.UNKNOWN_OR_UNSET:
             return (
