@@ -7,7 +7,8 @@ import pytest
 
 from notb import Candidate, Options
 
-PAIRS = tomllib.loads((Path(__file__).parents[1] / "data" / "language.toml").read_text())
+DATA = Path(__file__).parents[1] / "data"
+PAIRS = tomllib.loads("\n".join((DATA / name).read_text() for name in ("language.toml", "reviewed.toml")))
 ALLOWED = {"never-equivalent": ("different", "excluded"), "never-different": ("equivalent", "excluded")}
 
 
@@ -21,7 +22,7 @@ def options_for(pair, folder):
         synthesis=flag == "--synthesis",
         assume=values if flag == "--assume" else [],
         params={name: [value] for name, value in (each.split("=") for each in values if flag == "--param")},
-        proof_timeout=1 if pair["verdict"] == "never-equivalent" else 30,
+        proof_timeout=1 if pair["verdict"] == "never-equivalent" else 10,
     )
 
 
