@@ -24,6 +24,8 @@ _MODULAR = (*_FOLDS, Op.NOT)
 class WordGraph(WordNodes):
     def __init__(self) -> None:
         super().__init__()
+        self.named: set[int] = set()
+        """Words that a variable holds. Others may read all their bits, so `truncate` makes no copy."""
         self._truncated: dict[tuple[int, int], int] = {}
 
     def _ordered(self, a: int, b: int) -> tuple[int, int]:
@@ -217,7 +219,7 @@ class WordGraph(WordNodes):
     def truncate(self, word: int, width: int) -> int:
         """The low bits, computed no wider than they need: Verilog does much of its arithmetic in 32 bits."""
         op, whole, operands, _ = self.nodes[word]
-        if width == whole or (op not in _MODULAR and op != Op.MUX):
+        if width == whole or word in self.named or (op not in _MODULAR and op != Op.MUX):
             return self.slice(word, 0, width)
         if (word, width) not in self._truncated:
             kept = 1 if op == Op.MUX else 0

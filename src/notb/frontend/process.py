@@ -227,6 +227,7 @@ class Process:
         if pieces is None:
             return self._from_outside(bits, HIGH)
         if len(pieces) == 1 and pieces[0].assigned == HIGH:
+            self.graph.named.add(pieces[0].data)
             return self.graph.slice(pieces[0].data, low, width)
         return self.graph.concat(
             [self._read_piece(bits, each) for each in self.flow.within(pieces, low, width)]
