@@ -1,16 +1,93 @@
-"""The user's conditions, where the designs' declarations of a port give them more than one meaning."""
+"""The user's conditions as logic: joined where they have several meanings, and evaluated in time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import structs
 
+from notb.circuit import rails
 from notb.circuit.copier import Copier
-from notb.circuit.graph import FALSE, Graph
+from notb.circuit.environment import Pin
+from notb.circuit.graph import FALSE, TRUE, Graph
+from notb.circuit.machine import Assembly
 from notb.circuit.netlist import Netlist
+from notb.circuit.rails import ONE, Rails, Tri, X
 
 _AMBIGUOUS = (
     "the designs declare a port differently, so a condition holds if it does as any of them declares it"
 )
+
+
+class TimedConditions:
+    """The conditions within a circuit. What `$past` gives is X until the clock has had enough edges."""
+
+    def __init__(
+        self,
+        out: Assembly,
+        conditions: Netlist | None,
+        port: Callable[[str], list[Tri]],
+        pin: Callable[[Pin], int],
+    ) -> None:
+        """`port` gives a port's bits as the conditions see them, and `pin` the clocks."""
+        self._out = out
+        self._values: dict[str, Tri] = {}
+        if conditions is None:
+            return
+        leaves = {conditions.four_state: ONE}
+        for name, word in conditions.inputs.items():
+            leaves |= zip(word, port(name), strict=True)
+        leaves |= {register.q: (out.state(FALSE), out.state(TRUE)) for register in conditions.registers}
+        view = Rails(conditions.graph, out.graph, lambda leaf: leaves.get(leaf, X))
+        self._values = {name: view(word[0]) for name, word in conditions.outputs.items()}
+        for register in conditions.registers:
+            clock = clock_of(conditions, register.clock)
+            is_low = pin(clock) ^ (register.clock & 1) ^ 1
+            edge = out.graph.and_(pin(clock._replace(kind="toggle")), is_low)
+            following = rails.mux(out.graph, (edge, FALSE), view(register.d), leaves[register.q])
+            for q, literal in zip(leaves[register.q], following, strict=True):
+                out.update(q, literal)
+
+    def value(self, name: str) -> Tri:
+        """A condition that was not given is 1."""
+        return self._values.get(name, ONE)
+
+    def holds(self, name: str) -> int:
+        """X counts as holding."""
+        return self._out.graph.or_(*self.value(name))
+
+
+def so_far(out: Assembly, literal: int) -> int:
+    """High while the literal has been high in every step."""
+    if literal == TRUE:
+        return TRUE
+    before = out.state(TRUE)
+    now = out.graph.and_(before, literal)
+    out.update(before, now)
+    return now
+
+
+def clock_of(conditions: Netlist, literal: int) -> Pin:
+    """The pin whose edge this is. One with no name, if it is not just an input."""
+    for name, bits in conditions.inputs.items():
+        if literal & ~1 in bits:
+            return Pin("in", name, bits.index(literal & ~1))
+    return Pin("in", "")
+
+
+def ports_read(conditions: Netlist, outputs: Iterable[str]) -> set[str]:
+    """The ports whose values these conditions depend on, now or earlier."""
+    stored = {register.q: register.d for register in conditions.registers}
+    roots = [conditions.outputs[name][0] for name in outputs if name in conditions.outputs]
+    leaves: set[int] = set()
+    while fresh := conditions.graph.support(roots) - leaves:
+        leaves |= fresh
+        roots = [stored[leaf] for leaf in fresh if leaf in stored]
+    return {name for name, bits in conditions.inputs.items() if leaves.intersection(bits)}
+
+
+def fits_whole_cycles(conditions: Netlist, clock: Pin) -> bool:
+    """They use nothing of the clock but its rising edge."""
+    leaf = conditions.inputs[clock.port][clock.bit]
+    return conditions.clock_nets <= {leaf} and leaf not in conditions.graph.support(_roots(conditions))
 
 
 def in_any_meaning(meanings: Sequence[Netlist]) -> Netlist:
@@ -24,7 +101,7 @@ def in_any_meaning(meanings: Sequence[Netlist]) -> Netlist:
         return first
     graph = Graph()
     inputs = {name: [graph.leaf() for _ in bits] for name, bits in first.inputs.items()}
-    four_state = graph.leaf()
+    four_state, registers = graph.leaf(), []
     holds = dict.fromkeys(first.outputs, FALSE)
     for each in meanings:
         leaves = {each.four_state: four_state}
@@ -32,12 +109,15 @@ def in_any_meaning(meanings: Sequence[Netlist]) -> Netlist:
             leaves |= zip(bits, inputs[name], strict=True)
         copy = _copier(each, graph, leaves)
         holds = {name: graph.or_(before, copy(each.outputs[name][0])) for name, before in holds.items()}
-    outputs = {name: [literal] for name, literal in holds.items()}
+        registers += [
+            structs.replace(r, q=copy(r.q), clock=copy(r.clock), d=copy(r.d)) for r in each.registers
+        ]
     return structs.replace(
         first,
         graph=graph,
         inputs=inputs,
-        outputs=outputs,
+        outputs={name: [literal] for name, literal in holds.items()},
+        registers=registers,
         four_state=four_state,
         design=None,
         notes=[_AMBIGUOUS],
@@ -45,10 +125,14 @@ def in_any_meaning(meanings: Sequence[Netlist]) -> Netlist:
 
 
 def _copier(conditions: Netlist, graph: Graph, leaves: dict[int, int]) -> Copier:
-    """Each leaf that stands for X gets a new one."""
+    """Each leaf that stands for X, or for a register, gets a new one."""
     return Copier(conditions.graph, graph, lambda leaf: leaves.get(leaf) or graph.leaf())
 
 
+def _roots(conditions: Netlist) -> list[int]:
+    return [bits[0] for bits in conditions.outputs.values()] + [each.d for each in conditions.registers]
+
+
 def _reads_x(conditions: Netlist) -> bool:
-    given = {conditions.four_state}.union(*conditions.inputs.values())
-    return not conditions.graph.support(bits[0] for bits in conditions.outputs.values()) <= given
+    given = {conditions.four_state, *(each.q for each in conditions.registers)}
+    return not conditions.graph.support(_roots(conditions)) <= given.union(*conditions.inputs.values())

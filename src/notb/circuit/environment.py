@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from notb.circuit.channels import Channel
 from notb.circuit.netlist import Netlist
 from notb.results import Port, PowerUp
 
@@ -23,6 +24,8 @@ class Pin(NamedTuple):
 LIVE = Pin("live", "")
 ASSUMED = "notb$assumed"
 """The output of a conditions design that says whether the inputs are legal."""
+HANDSHAKE = "notb$handshake"
+"""The output of a conditions design that says whether the channels in keep the handshake's rules."""
 
 
 def compared(port: str) -> str:
@@ -41,7 +44,8 @@ class Environment(Struct, frozen=True, kw_only=True):
     box_inputs: list[str] = []
     """The outputs that stand for what black boxes take in. They are compared during the opening reset too."""
     conditions: Netlist | None = None
-    """A combinational design that reads the ports."""
+    """A design that reads the ports. Its registers hold their earlier values."""
+    channels: list[Channel] = []
     loads_follow: bool = False
     """Asynchronous loads of signals act as in hardware, not as in a simulator."""
     two_valued: bool = False
@@ -68,4 +72,4 @@ class Environment(Struct, frozen=True, kw_only=True):
 
     @property
     def assumes(self) -> bool:
-        return self.conditions is not None and ASSUMED in self.conditions.outputs
+        return self.conditions is not None and bool({ASSUMED, HANDSHAKE} & self.conditions.outputs.keys())

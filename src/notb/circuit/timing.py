@@ -14,7 +14,8 @@ from functools import cached_property, partial
 from msgspec import structs
 
 from notb.circuit import rails
-from notb.circuit.environment import ASSUMED, LIVE, Environment, Pin, compared
+from notb.circuit.conditions import TimedConditions, fits_whole_cycles, so_far
+from notb.circuit.environment import ASSUMED, HANDSHAKE, LIVE, Environment, Pin, compared
 from notb.circuit.graph import FALSE, TRUE
 from notb.circuit.machine import Assembly, Circuit, Machine, Output, Watch
 from notb.circuit.netlist import Netlist, Ram, Register
@@ -167,20 +168,10 @@ class _Builder:
 
     def _conditions(self) -> Callable[[str], int]:
         """Whether each output is compared. A condition that is X counts as holding."""
-        live, conditions = self.out.pin(LIVE), self.environment.conditions
-        if conditions is None:
-            return lambda _: live
-        leaves = {conditions.four_state: ONE}
-        for name, word in conditions.inputs.items():
-            leaves |= zip(word, self._as_conditions_see(name), strict=True)
-        view = Rails(conditions.graph, self.graph, lambda leaf: leaves.get(leaf, X))
-        fails = {name: self._surely(view(word[0]), FALSE) for name, word in conditions.outputs.items()}
-        if ASSUMED in fails:
-            was_legal = self.out.state(TRUE)
-            self.legal = self.graph.and_(was_legal, fails[ASSUMED] ^ 1)
-            self.out.update(was_legal, self.legal)
-            live = self.graph.and_(live, self.legal)
-        return lambda name: self.graph.and_(live, fails.get(compared(name), FALSE) ^ 1)
+        given = TimedConditions(self.out, self.environment.conditions, self._as_conditions_see, self.out.pin)
+        self.legal = so_far(self.out, self.graph.and_(given.holds(ASSUMED), given.holds(HANDSHAKE)))
+        live = self.graph.and_(self.out.pin(LIVE), self.legal)
+        return lambda name: self.graph.and_(live, given.holds(compared(name)))
 
     def _as_conditions_see(self, port: str) -> list[Tri]:
         """Outputs and resets are X to a condition during the opening reset, and so is Z."""
@@ -230,11 +221,8 @@ class _Builder:
         data += [bit for ram in design.rams for bit in ram.data]
         if clocks[0] in design.graph.support(data + [register.d for register in design.registers]):
             return False
-        conditions, pin = self.environment.conditions, self.clocks[clocks[0]]
-        if conditions is None:
-            return True
-        read = conditions.graph.support(word[0] for word in conditions.outputs.values())
-        return conditions.inputs[pin.port][pin.bit] not in read
+        conditions = self.environment.conditions
+        return conditions is None or fits_whole_cycles(conditions, self.clocks[clocks[0]])
 
     def _words(self) -> list[list[int]]:
         """The state bits of each register: its values, and apart from them its unknown rails."""

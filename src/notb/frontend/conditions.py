@@ -1,37 +1,54 @@
-"""The user's --assume and --compare, as a design of their own that reads the ports."""
+"""The user's conditions and channels, as a design of their own that reads the ports."""
 
 import re
 
-from notb.circuit.environment import ASSUMED, compared
+from msgspec import structs
+
 from notb.circuit.netlist import Netlist
 from notb.errors import Refusal
 from notb.frontend.elaborate import elaborate
 from notb.frontend.faults import HINT
 from notb.frontend.names import is_one_expression
+from notb.frontend.rules import RuleWriter
 from notb.frontend.types import declaration
 from notb.source.source import Source
 
+_MODULE = "notb$conditions"
+_FILE = "notb_conditions.sv"
+
 
 def elaborate_conditions(
-    declarations: dict[str, str], assume: list[str], compare: list[tuple[str, str]]
+    declarations: dict[str, str],
+    conditions: dict[str, list[str]],
+    clock: str | None = None,
+    packages: Source | None = None,
+    synthesis: bool = False,
 ) -> Netlist:
-    conditions: dict[str, list[str]] = {ASSUMED: assume} if assume else {}
-    for port, expression in compare:
-        conditions.setdefault(compared(port), []).append(expression)
+    """Each output is high while all of its rules hold. They may name the packages of a design."""
     ports = [f"input var {declaration(kind, name)}" for name, kind in declarations.items()]
     ports += [f"output wire \\{name} " for name in conditions]
-    lines = ["`default_nettype none", f"module conditions({', '.join(ports)});"]
-    for name, expressions in conditions.items():
-        for expression in expressions:
-            if not is_one_expression(expression):
-                raise Refusal("invalid", f"{expression!r} is not one Verilog expression")
-        terms = [f"(|({_with_members(expression, declarations)}))" for expression in expressions]
-        lines.append(f"assign \\{name} = {' && '.join(terms)};")
+    writer, assignments = RuleWriter(clock), []
+    for name, rules in conditions.items():
+        for rule in rules:
+            if not is_one_expression(rule):
+                raise Refusal("invalid", f"{rule!r} is not one Verilog expression")
+        terms = [writer.expression(_with_members(rule, declarations)) for rule in rules]
+        assignments.append(f"assign \\{name} = {' && '.join(terms)};")
+    head = ["`default_nettype none", f"module {_MODULE}({', '.join(ports)});"]
+    text = "\n".join([*head, *writer.lines, *assignments, "endmodule\n"])
     try:
-        netlist = elaborate(Source.of("\n".join([*lines, "endmodule\n"])), "conditions", {})
+        return elaborate(_beside(packages, text), _MODULE, {}, synthesis and packages is not None)
     except Refusal as refusal:
         raise Refusal(refusal.kind, refusal.reason.removesuffix(HINT)) from None
-    return netlist
+
+
+def _beside(source: Source | None, text: str) -> Source:
+    if source is None:
+        return Source.of(text)
+    own = structs.replace(
+        source.own, texts=source.own.texts | {_FILE: text}, order=[*source.own.order, _FILE]
+    )
+    return structs.replace(source, own=own)
 
 
 def _with_members(expression: str, declarations: dict[str, str]) -> str:

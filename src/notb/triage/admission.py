@@ -38,9 +38,8 @@ def _environments(
     misfits: dict[str, Refusal] = {}
     for ids in interfaces.values():
         try:
-            found = environment_for(
-                analysis.bench, analysis.clocking, [designs[id] for id in ids], loads_follow
-            )
+            peers, sources = [designs[id] for id in ids], analysis.sources(ids)
+            found = environment_for(analysis.bench, analysis.clocking, peers, loads_follow, sources)
         except Refusal as refusal:
             misfits |= dict.fromkeys(ids, refusal)
         else:

@@ -8,6 +8,7 @@ from itertools import combinations
 
 from notb.errors import Refusal, Unfinished
 from notb.results import Assumptions, Cluster, Difference, Exclusion, PowerUp, StoredOptions
+from notb.source.source import Source
 from notb.triage.clocking import Clocking
 from notb.triage.entries import Entry
 from notb.triage.partition import Partition
@@ -48,6 +49,9 @@ class Analysis:
     @property
     def readings(self) -> list[Reading]:
         return [partition.reading for partition in self.partitions]
+
+    def sources(self, ids: Sequence[str]) -> list[Source]:
+        return [each.source for each in self.entries if each.id in ids and isinstance(each.source, Source)]
 
     def reading_of(
         self, parameters: dict[str, str], power_up: PowerUp = None, hardware_only: bool = False
