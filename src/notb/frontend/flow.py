@@ -16,6 +16,7 @@ from notb.frontend.records import Piece, Pieces, Variable
 T = TypeVar("T")
 UNSET = -1
 """The data of bits that are not assigned, where nothing is kept from before."""
+_SUMS = (Op.ADD, Op.SUBTRACT)
 _LOW = itemgetter(0)
 
 
@@ -183,6 +184,7 @@ class Flow:
         return merged
 
     def _merged(self, condition: int, yes: Pieces, no: Pieces) -> Pieces:
+        yes, no = self._coarser(yes, no), self._coarser(no, yes)
         if yes == no:
             return yes
         head, tail = _in_common(yes, no), _in_common(reversed(yes), reversed(no))
@@ -197,6 +199,17 @@ class Flow:
             )
             low, i, j = end, i + (ends[0] == end), j + (ends[1] == end)
         return yes[:head] + tuple(merged) + yes[i:]
+
+    def _coarser(self, pieces: Pieces, other: Pieces) -> Pieces:
+        """As one piece, if the other branch has a sum there: lowering can then keep the choice one sum."""
+        first = pieces[0]
+        if len(other) > 1 or len(pieces) == 1 or other[0].assigned != HIGH:
+            return pieces
+        if self._graph.nodes[other[0].data].op not in _SUMS or any(each.assigned != HIGH for each in pieces):
+            return pieces
+        return (
+            first._replace(width=other[0].width, data=self._graph.concat([each.data for each in pieces])),
+        )
 
     def _muxed(self, condition: int, a: Piece, b: Piece) -> Piece:
         graph = self._graph
