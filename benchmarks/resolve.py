@@ -20,7 +20,8 @@ from notb.evaluate.label.labels import read_passes
 from notb.evaluate.label.tasks import read_trusted
 from notb.options import Options
 from notb.resolve.answers import DesignerAnswer, DesignerQuestion, Probe
-from notb.resolve.resolver import Resolver, observe
+from notb.resolve.fitting import observe
+from notb.resolve.resolver import Resolver
 from notb.results import Result
 from notb.source.candidate import Candidate
 from notb.store.reading import Folder

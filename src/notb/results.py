@@ -191,6 +191,15 @@ class Checks(Struct, kw_only=True):
     elaborations: int = 0
 
 
+class RevisedDesign(Struct, kw_only=True):
+    """A model's second try, which took the place of its `parent`."""
+
+    id: str
+    parent: str
+    reason: str
+    """What was wrong with the parent."""
+
+
 class Result(Struct, kw_only=True):
     """The decision on one pool."""
 
@@ -219,6 +228,7 @@ class Result(Struct, kw_only=True):
     options: StoredOptions | None = None
     checks: Checks = field(default_factory=Checks)
     warnings: list[str] = []
+    revisions: list[RevisedDesign] = []
     way_out: WayOut | None = None
     error: str | None = None
     """In a batch: why this task's pool could not be compared at all."""

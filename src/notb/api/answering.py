@@ -8,6 +8,7 @@ from notb.files import StrPath, read_text
 from notb.options import Options
 from notb.resolve.answers import DesignerAnswer, DesignerQuestion, Resolution, Suggestion, read_answers
 from notb.resolve.rounds import resolve
+from notb.results import Result
 from notb.triage.engine import Engine
 
 
@@ -46,6 +47,9 @@ class AnswerScript:
         except NotbError as error:
             place = f"{self.file}:{line}" if self.file else f"answer {line}"
             raise NotbError(f"{place}: {error}") from None
+
+    def deferred(self, result: Result) -> None:
+        """Called by `run`, before it asks about this result."""
 
     def suggested(self, suggestion: Suggestion | None) -> None:
         """Called after an answer that either is fine."""

@@ -40,13 +40,21 @@ def triage_pool(
         result.warnings += warnings
         if folder:
             _check_folder(folder, result, analysis)
-        if explain or out:
-            _explain(result, analysis, out)
         if out:
             _review_answers(out, result, analysis)
-            store.save_sources(out, name, analysis.entries, options)
-            store.save_triage(out, result, candidates, options)
+            save_pool(out, result, analysis, candidates, options)
+        elif explain:
+            _explain(result, analysis, None)
     return result
+
+
+def save_pool(
+    out: Path, result: Result, analysis: Analysis, candidates: Sequence[Candidate], options: Options
+) -> None:
+    """With its differences explained. The caller has claimed the folder."""
+    _explain(result, analysis, out)
+    store.save_sources(out, result.task, analysis.entries, options)
+    store.save_triage(out, result, candidates, options)
 
 
 def compare_pair(

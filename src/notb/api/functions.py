@@ -100,7 +100,10 @@ def run(
     on_progress: Callable[[int, int], None] | None = None,
     on_sampled: Callable[[Summary], None] | None = None,
 ) -> Result:
-    """`generate` for one specification, and then `triage`. In between, `on_sampled` gets what was used."""
+    """`generate` for one specification, and then `triage`, under the answers that `resolve` saved in `out`.
+
+    `on_sampled` gets what was used, after the sampling and again after any revisions.
+    """
     with Session(options) as session:
         return session.run(spec, out, sampling, on_progress=on_progress, on_sampled=on_sampled)
 

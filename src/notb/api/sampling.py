@@ -1,16 +1,14 @@
-"""What `generate` and `run` do."""
+"""What `generate` does."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-from notb.api.comparing import triage_pool
-from notb.errors import NotbError
+from notb.generate.client import connect
+from notb.generate.outputs import write_samples
 from notb.generate.plan import make_plan
 from notb.generate.settings import Sampling
 from notb.generate.summary import Summary
 from notb.options import Options
-from notb.results import Result
-from notb.store.folder import claimed
 from notb.triage.engine import Engine
 
 
@@ -26,30 +24,7 @@ def generate_samples(
     plan = make_plan(engine, source, out, sampling, options)
     if on_warning and (shortfall := plan.shortfall()):
         on_warning(shortfall)
-    return plan.sample(engine, out, on_progress)
-
-
-def sample_and_triage(
-    engine: Engine,
-    spec: Path,
-    out: Path,
-    sampling: Sampling,
-    options: Options,
-    on_progress: Callable[[int, int], None] | None,
-    on_sampled: Callable[[Summary], None] | None,
-) -> Result:
-    plan = make_plan(engine, spec, out, sampling, options)
-    task, *others = plan.sampler.specs
-    if others:
-        raise NotbError(f"{spec} holds several tasks, and run takes one. Use notb generate, then notb batch.")
-    if shortfall := plan.shortfall():
-        raise NotbError(shortfall, "options")
-    with claimed(out, "triage"):
-        summary = plan.sample(engine, out, on_progress)
-        if on_sampled:
-            on_sampled(summary)
-        warnings = list(summary.warnings)
-        if plan.config.adaptive and options.calibration:
-            warnings.append("--adaptive changes the pool, so the calibration's precision may not hold")
-        pool, own = plan.sampler.candidates(task), task.applied_to(plan.options)
-        return triage_pool(engine, pool, own, task=task.task, out=out, warnings=warnings)
+    with connect(out, plan.config, engine.cancelled) as client:
+        plan.sample(engine, client, on_progress or (lambda *_: None))
+        write_samples(out, plan.sampler.specs, plan.sampler.drawn)
+        return plan.summary(client)

@@ -120,14 +120,15 @@ class Session:
         *,
         on_progress: Callable[[int, int], None] | None = None,
         on_sampled: Callable[[Summary], None] | None = None,
+        designer: AnswerScript | None = None,
         cancel: threading.Event | None = None,
     ) -> Result:
         """A cancelled call first waits for the replies under way, and saves them."""
-        from notb.api.sampling import sample_and_triage
+        from notb.api.running import RunHooks, run_spec
 
+        hooks = RunHooks(on_progress or (lambda *_: None), on_sampled or (lambda _: None), designer)
         with self._call(options, cancel) as (engine, own):
-            sampling = sampling or Sampling()
-            return sample_and_triage(engine, Path(spec), Path(out), sampling, own, on_progress, on_sampled)
+            return run_spec(engine, Path(spec), Path(out), sampling or Sampling(), own, hooks)
 
     def resolve(
         self,

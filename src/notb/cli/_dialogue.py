@@ -9,8 +9,14 @@ from notb.api.answering import AnswerScript
 from notb.errors import NotbError
 from notb.render import wording
 from notb.render.terminal.layout import plain
+from notb.render.terminal.outcomes import show_clusters
 from notb.render.terminal.questions import show_conclusion, show_question, show_suggestion
 from notb.resolve.answers import DesignerAnswer, DesignerQuestion, Resolution, Suggestion
+from notb.results import Result
+
+
+def in_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 class Dialogue(AnswerScript):
@@ -43,6 +49,9 @@ class Dialogue(AnswerScript):
                 if not sys.stdin.isatty():  # the lines that follow would answer the wrong questions
                     raise
                 self._console.print(plain(wording.sentence(str(error)), "red"))
+
+    def deferred(self, result: Result) -> None:
+        show_clusters(self._console, result)
 
     def suggested(self, suggestion: Suggestion | None) -> None:
         show_suggestion(self._console, suggestion)

@@ -69,7 +69,7 @@ def sampling_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def run(**given: Any) -> Any:
-        settings = {name: given.pop(name) for name in notb.Sampling.__struct_fields__}
+        settings = {name: given.pop(name, None) for name in notb.Sampling.__struct_fields__}
         return command(sampling=notb.Sampling(**settings), **given)
 
     wrapped: Callable[..., Any] = run
@@ -106,6 +106,8 @@ def show_usage(summary: "Summary", *, err: bool) -> None:
     notes = [f"Cost: {_dollars(summary.cost)}."]
     if summary.reused:
         notes.append(f"Replies from an earlier run: {summary.reused}.")
+    if summary.revisions:
+        notes.append(f"Requests for a revision: {summary.revisions}.")
     if summary.spared:
         notes.append(f"Requests spared by --adaptive: {summary.spared}.")
     if summary.missing:

@@ -1,12 +1,14 @@
 """The files that sampling leaves for `triage` and `batch`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
 from notb.errors import NotbError
 from notb.files import read_rows, write_file, write_rows
-from notb.generate.sampler import Drawn, Sampler
+from notb.generate.sampler import Drawn
+from notb.generate.specs import Spec
 from notb.source.rows import Sample
 from notb.store.layout import POOL, REPLIES, SAMPLES, TASKS
 from notb.store.replies import Reply
@@ -16,6 +18,8 @@ class _Row(Sample, kw_only=True):
     model: str
     request: str | None
     """Its row in replies.jsonl."""
+    parent: str | None
+    """The id of the sample that it revises."""
 
 
 def check_free(out: Path, source: Path) -> None:
@@ -29,12 +33,12 @@ def check_free(out: Path, source: Path) -> None:
             )
 
 
-def write_samples(out: Path, sampler: Sampler) -> None:
-    rows = [_row(task, each) for task, drawn in sampler.drawn.items() for each in drawn]
+def write_samples(out: Path, specs: Sequence[Spec], pools: dict[str, list[Drawn]]) -> None:
+    rows = [_row(task, each) for task, drawn in pools.items() for each in drawn]
     _clear_pool(out)
-    write_rows(out / TASKS, sampler.specs)
+    write_rows(out / TASKS, specs)
     write_rows(out / SAMPLES, rows)
-    if len(sampler.specs) == 1:
+    if len(specs) == 1:
         for row in rows:
             path = out / POOL / (row.id + (".txt" if row.problem else ".sv"))
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -44,7 +48,7 @@ def write_samples(out: Path, sampler: Sampler) -> None:
 def _row(task: str, drawn: Drawn) -> _Row:
     request = drawn.response.request if isinstance(drawn.response, Reply) else None
     fields = msgspec.structs.asdict(drawn.candidate)
-    return _Row(task=task, **fields, model=drawn.model.name, request=request)
+    return _Row(task=task, **fields, model=drawn.model.name, request=request, parent=drawn.parent)
 
 
 def _clear_pool(out: Path) -> None:

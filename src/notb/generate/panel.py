@@ -142,6 +142,7 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True):
     samples: Count = 5
     min_families: Count = 3
     adaptive: bool = False
+    revise: Annotated[int, Meta(ge=0)] = 0
     template: str | None = None
     max_cost: Amount | None = None
     max_tokens: Count | None = None

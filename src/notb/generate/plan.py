@@ -1,6 +1,6 @@
 """All that can be checked before anything is spent, and then the sampling itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -9,12 +9,12 @@ from msgspec import structs
 
 from notb.errors import NotbError
 from notb.frontend.names import check_names
-from notb.generate.client import connect
-from notb.generate.outputs import check_free, write_samples
+from notb.generate.client import Client
+from notb.generate.outputs import check_free
 from notb.generate.panel import Config, panel, parse_model
 from notb.generate.project_view import project_view
 from notb.generate.prompt import TEMPLATE
-from notb.generate.sampler import Sampler
+from notb.generate.sampler import Drawn, Sampler
 from notb.generate.settings import Sampling, merged_config
 from notb.generate.specs import read_shown, read_specs
 from notb.generate.summary import Summary, summarise
@@ -42,26 +42,25 @@ class Plan:
             f"({', '.join(families)}). Add a model of another family, or set a lower --min-families."
         )
 
-    def sample(self, engine: Engine, out: Path, on_progress: Callable[[int, int], None] | None) -> Summary:
-        """Asks for the replies that `out` lacks, and writes the samples."""
-        sampler, config = self.sampler, self.config
-        done, total = count(1), len(sampler.specs) * len(sampler.models) * config.samples
+    def sample(self, engine: Engine, client: Client, on_progress: Callable[[int, int], None]) -> None:
+        """Asks for the replies that the client's folder lacks."""
+        sampler = self.sampler
+        done, total = count(1), len(sampler.specs) * len(sampler.models) * self.config.samples
 
         def on_response(*_: object) -> None:
-            if on_progress:
-                on_progress(next(done), total)
+            on_progress(next(done), total)
 
-        with connect(out, config, engine.cancelled) as client:
-            if on_progress:
-                on_progress(0, total)
-            if config.adaptive:
-                sampler.sample_adaptively(client, on_response, engine, self.options)
-            else:
-                sampler.sample(client, on_response)
-            summary = summarise(sampler, config.samples, client.received)
-            if summary.missing == summary.requests:
-                raise NotbError("no model replied.", "models", summary.warnings)
-            write_samples(out, sampler)
+        on_progress(0, total)
+        if self.config.adaptive:
+            sampler.sample_adaptively(client, on_response, engine, self.options)
+        else:
+            sampler.sample(client, on_response)
+        summary = self.summary(client)
+        if summary.missing == summary.requests:
+            raise NotbError("no model replied.", "models", summary.warnings)
+
+    def summary(self, client: Client, revisions: Sequence[Drawn] = ()) -> Summary:
+        summary = summarise(self.sampler, self.config.samples, client.received, revisions)
         summary.min_families = self.options.min_families
         return summary
 

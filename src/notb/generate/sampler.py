@@ -27,6 +27,13 @@ class Drawn:
     model: Model
     response: Response
     candidate: Candidate
+    parent: str | None = None
+    """For a revision, the id of the candidate that was sent back."""
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether a reply came, and the model finished it."""
+        return _shortcoming(self.response) is None
 
 
 class Sampler:
@@ -46,6 +53,15 @@ class Sampler:
 
     def candidates(self, spec: Spec) -> list[Candidate]:
         return sorted((drawn.candidate for drawn in self.drawn[spec.task]), key=lambda each: each.id)
+
+    def prompt(self, spec: Spec) -> str:
+        return self._prompts[spec.task]
+
+    def read(
+        self, spec: Spec, model: Model, name: str, response: Response, parent: str | None = None
+    ) -> Drawn:
+        candidate = _candidate(name, _family(model, response), spec, self._views[spec.task], response)
+        return Drawn(model, response, candidate, parent)
 
     def sample(self, client: Client, on_response: Listener) -> None:
         rounds = range(client.config.samples)
@@ -88,14 +104,7 @@ class Sampler:
             requests.append(Request(f"{spec.task}/{numbers[-1]}", model, self._prompts[spec.task]))
         responses = client.ask(requests, on_response)
         for (spec, model), number, response in zip(wanted, numbers, responses, strict=True):
-            candidate = _candidate(
-                f"{self._labels[model]}-{number}",
-                _family(model, response),
-                spec,
-                self._views[spec.task],
-                response,
-            )
-            self.drawn[spec.task].append(Drawn(model, response, candidate))
+            self.drawn[spec.task].append(self.read(spec, model, f"{self._labels[model]}-{number}", response))
 
 
 def _labels(models: Sequence[Model]) -> dict[Model, str]:
@@ -124,12 +133,19 @@ def _candidate(name: str, family: str, spec: Spec, view: ProjectView, response: 
 
 
 def _code(spec: Spec, view: ProjectView, response: Response) -> str:
-    if isinstance(response, NoReply):
-        raise Refusal("invalid", f"no reply: {response.reason}")
-    if response.stop == "length":  # even a whole module in it may be a draft, or only a part
-        raise Refusal("invalid", "the reply was cut off at the token limit")
-    if response.broke_off:
-        raise Refusal("invalid", f"the provider broke off its reply with {response.provider_stop!r}")
-    if response.stop == "content_filter":
-        raise Refusal("invalid", "the model or its provider refused")
+    if shortcoming := _shortcoming(response):
+        raise Refusal("invalid", shortcoming)
+    assert isinstance(response, Reply)
     return with_library(extract(response.text, spec.top), view.pasted)
+
+
+def _shortcoming(response: Response) -> str | None:
+    if isinstance(response, NoReply):
+        return f"no reply: {response.reason}"
+    if response.stop == "length":  # even a whole module in it may be a draft, or only a part
+        return "the reply was cut off at the token limit"
+    if response.broke_off:
+        return f"the provider broke off its reply with {response.provider_stop!r}"
+    if response.stop == "content_filter":
+        return "the model or its provider refused"
+    return None

@@ -31,6 +31,8 @@ class Sampling(Struct, frozen=True, kw_only=True):
     concurrency: int | None = None
     retries: int | None = None
     request_timeout: float | None = None
+    revise: int | None = None
+    """For `run`: how often a model may get back code that does not compile, or contradicts an answer."""
 
     def __post_init__(self) -> None:
         for name in ("models", "context"):

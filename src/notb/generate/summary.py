@@ -1,6 +1,7 @@
 """What sampling used, and what went wrong."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -40,10 +41,14 @@ class Summary(Struct, kw_only=True):
     warnings: list[str]
     min_families: int | None = None
     """The threshold that was sampled for, under the paper's rule."""
+    revisions: int = 0
+    """Those of the requests that asked for a revision."""
 
 
-def summarise(sampler: Sampler, samples: int, received: int) -> Summary:
-    everything = [each for drawn in sampler.drawn.values() for each in drawn]
+def summarise(sampler: Sampler, samples: int, received: int, revisions: Sequence[Drawn] = ()) -> Summary:
+    """Revisions count in the usage, and have warnings of their own."""
+    sampled = [each for drawn in sampler.drawn.values() for each in drawn]
+    everything = [*sampled, *revisions]
     by_model = {model: [each for each in everything if each.model == model] for model in sampler.models}
     usages = [_usage(model, drawn) for model, drawn in by_model.items()]
     replies = sum(usage.replies for usage in usages)
@@ -53,10 +58,15 @@ def summarise(sampler: Sampler, samples: int, received: int) -> Summary:
         requests=len(everything),
         reused=replies - received,
         missing=len(everything) - replies,
-        spared=len(sampler.specs) * len(sampler.models) * samples - len(everything),
+        spared=len(sampler.specs) * len(sampler.models) * samples - len(sampled),
         cost=sum(costs) if len(costs) == len(usages) else None,
         models=usages,
-        warnings=[warning for model, drawn in by_model.items() for warning in _warnings(model, drawn)],
+        warnings=[
+            warning
+            for model, drawn in by_model.items()
+            for warning in _warnings(model, [each for each in drawn if each.parent is None])
+        ],
+        revisions=len(revisions),
     )
 
 
@@ -78,8 +88,8 @@ def _usage(model: Model, drawn: list[Drawn]) -> ModelUsage:
 
 
 def _warnings(model: Model, drawn: list[Drawn]) -> list[str]:
-    troubles = Counter(trouble for each in drawn if (trouble := _trouble(each)))
-    warnings = [f"{count} of {len(drawn)} {trouble}" for trouble, count in troubles.most_common(5)]
+    troubles = Counter(filter(None, map(trouble, drawn)))
+    warnings = [f"{count} of {len(drawn)} {what}" for what, count in troubles.most_common(5)]
     if model.provider == "compatible" and model.temperature is None and _repeats_itself(drawn):
         warnings.append("its samples are all the same text. If its server is greedy, set a temperature")
     return [f"{model.name}: {warning}" for warning in warnings]
@@ -93,7 +103,7 @@ def _repeats_itself(drawn: list[Drawn]) -> bool:
     return bool(tasks) and len(texts) == len(tasks) and len(replies) >= 3 * len(tasks)
 
 
-def _trouble(drawn: Drawn) -> str | None:
+def trouble(drawn: Drawn) -> str | None:
     response = drawn.response
     if isinstance(response, NoReply):
         return f"requests got no reply ({response.reason})"

@@ -1,15 +1,18 @@
 """Questions for the designer, the answers, and where they are kept."""
 
+import hashlib
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, json, structs
 
 from notb.errors import NotbError
 from notb.files import read_json, read_rows
+from notb.options import Options
 from notb.results import PowerUp, Step
 from notb.store.layout import CHOSEN, RESOLUTION
 from notb.witness.values import number, read_number
@@ -39,6 +42,10 @@ class Suggestion(Struct, kw_only=True):
     def as_flag(self) -> str:
         return f"--{self.flag} {shlex.quote(self.condition)}"
 
+    def applied_to(self, options: Options) -> Options:
+        conditions = dict.fromkeys([*getattr(options, self.flag), self.condition])
+        return structs.replace(options, **{self.flag: list(conditions)})
+
 
 class DesignerAnswer(Struct, kw_only=True):
     """A row of answers.jsonl. With nothing expected and nothing rejected, it says that either is fine."""
@@ -62,6 +69,13 @@ class DesignerAnswer(Struct, kw_only=True):
     @property
     def values(self) -> list[str]:
         return self.rejected if self.expected is None else [self.expected]
+
+    @property
+    def key(self) -> str:
+        """A hash of what was asked and answered, by which a revision names its examples."""
+        steps = [sorted(step.inputs.items()) for step in self.probe.steps]
+        asked = (steps, self.probe.output, sorted(self.probe.parameters.items()), self.probe.power_up)
+        return hashlib.sha256(json.encode((asked, self.expected, self.rejected))).hexdigest()[:16]
 
     @property
     def demand(self) -> str:
@@ -138,6 +152,14 @@ class Resolution(Struct, kw_only=True):
     """The next one, while the status is `open`."""
     fingerprint: str = ""
     """The fingerprint of the result that it is about."""
+
+
+def with_conditions(options: Options, answers: Sequence[DesignerAnswer]) -> Options:
+    """With the conditions that followed from each `either is fine`."""
+    for answer in answers:
+        if answer.suggestion:
+            options = answer.suggestion.applied_to(options)
+    return options
 
 
 def read_answers(path: Path) -> list[DesignerAnswer]:

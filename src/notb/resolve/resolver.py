@@ -1,14 +1,13 @@
 """From the designer's answers to one cluster."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import TypeVar
 
 from msgspec import structs
 
-from notb.circuit.observation import run, shown
 from notb.circuit.relation import Relation
-from notb.circuit.witness import steps_of, stimulus_of
+from notb.circuit.witness import stimulus_of
 from notb.errors import NotbError, Refusal
 from notb.prove.portfolio import settle
 from notb.prove.verdicts import Proven
@@ -22,15 +21,14 @@ from notb.resolve.answers import (
     Suggestion,
 )
 from notb.resolve.best_question import best_probe
+from notb.resolve.fitting import observe
 from notb.resolve.suggestions import suggestions
-from notb.results import Port, Result
+from notb.results import Result
 from notb.runtime.jobs import Failure, Job
-from notb.store.layout import ANSWERS
 from notb.triage.analysis import Analysis
 from notb.triage.reading import Reading
 from notb.triage.stages import analyse
 from notb.triage.workbench import Workbench
-from notb.witness.testbench import bit_range
 from notb.witness.values import number
 
 T = TypeVar("T")
@@ -145,16 +143,10 @@ class Resolver:
         if not suggestions:
             return self._analysis
         bench, ids = self._analysis.bench, {self._ids[n] for n in numbers}
-        assume = [each.condition for each in suggestions if each.flag == "assume"]
-        compare = [each.condition for each in suggestions if each.flag == "compare"]
         fitted = self._analysis.stored_options([self._ids[numbers[0]]])
-        options = structs.replace(
-            bench.options,
-            clocks=fitted.clocks,
-            resets=fitted.resets,
-            assume=bench.options.assume + assume,
-            compare=bench.options.compare + compare,
-        )
+        options = structs.replace(bench.options, clocks=fitted.clocks, resets=fitted.resets)
+        for suggestion in suggestions:
+            options = suggestion.applied_to(options)
         entries = [entry for entry in self._analysis.entries if entry.id in ids]
         try:
             analysis = analyse(Workbench(options, bench.workers, bench.cache), entries)
@@ -215,32 +207,6 @@ class Resolver:
         if not self.answers:
             return "nothing-to-ask"
         return "chosen" if self.fitting else "no-fit"
-
-
-def observe(analysis: Analysis, id: str, probe: Probe) -> str | None:
-    """What a design says to a question. None if it lacks the ports."""
-    stale = "Triage with the settings of that time, or remove the answer from " + ANSWERS
-    if all(each.params != probe.parameters for each in analysis.readings):
-        raise NotbError(f"a saved answer was given for other --param values. {stale}")
-    reading = analysis.reading_of(probe.parameters, probe.power_up)
-    machine, environment = reading.machine(id), reading.environment(id)
-    if probe.output is None:
-        return ", ".join(map(_declared, reading.designs[id].own_ports))
-    widths = {port.name: port.width for port in environment.ports if port.direction != "output"}
-    fits = all({name: len(digits) for name, digits in step.inputs.items()} == widths for step in probe.steps)
-    if not fits or probe.output not in machine.outputs:
-        return None
-    stimulus = stimulus_of(probe.steps, environment)
-    steps = steps_of(stimulus)
-    compared = steps[-1].compared or probe.output in environment.box_inputs
-    if not compared or [step.inputs for step in steps] != [step.inputs for step in probe.steps]:
-        raise NotbError(f"a saved answer was given for another opening reset. {stale}")
-    (last_step,) = deque(run(machine, stimulus), maxlen=1)
-    return shown(machine.outputs[probe.output], last_step)
-
-
-def _declared(port: Port) -> str:
-    return f"{port.direction} {bit_range(port.width)}{port.name}"
 
 
 def _own_ports(value: str, values: list[str]) -> str:

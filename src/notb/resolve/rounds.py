@@ -100,7 +100,8 @@ def _save_outcome(
     home: Path, pool: Pool, analysis: Analysis, resolution: Resolution, answers: list[DesignerAnswer]
 ) -> list[Path]:
     def layout_for(params: dict[str, str]) -> PortLayout:
-        design = export(analysis, resolution.chosen or pool.admitted[0], params)
+        id = resolution.chosen or next(iter(analysis.admitted), None)
+        design = export(analysis, id, params) if id else None
         return design.layout if design else PortLayout()
 
     source = next((entry.source for entry in pool.entries if entry.id == resolution.chosen), None)

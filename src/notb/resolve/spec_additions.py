@@ -11,10 +11,11 @@ from notb.witness.values import assignments
 
 def spec_additions(answers: Sequence[DesignerAnswer]) -> str:
     """A Markdown list, with an item for each answer that says something."""
-    return "".join(f"- {line}\n" for line in map(_sentence, answers) if line)
+    return "".join(f"- {line}\n" for line in map(example, answers) if line)
 
 
-def _sentence(answer: DesignerAnswer) -> str:
+def example(answer: DesignerAnswer) -> str:
+    """One answer in words. It is empty for one that says nothing."""
     probe, suggestion = answer.probe, answer.suggestion
     settings = [inline_code(f"{name}={value}") for name, value in probe.parameters.items()]
     where = "".join(f"With {setting}: " for setting in settings)

@@ -17,6 +17,7 @@ EQUIV = "equiv"
 # run and generate
 REPLIES = "replies.jsonl"
 REPLY_RESERVE = ".replies.reserve"
+REVISIONS = "revisions.jsonl"
 SAMPLES = "samples.jsonl"
 TASKS = "tasks.jsonl"
 POOL = "pool"

@@ -37,7 +37,8 @@ class Pool(NamedTuple):
 
     def analyse(self, engine: Engine, limits: Options) -> Analysis:
         """Builds its circuits again, under the stored options. No cluster is proven again."""
-        wanted = {*self.admitted, *(each.id for each in self.outcome.excluded if each.kind == "undefined")}
+        readable = [each.id for each in self.outcome.excluded if each.kind in ("undefined", "ruled-out")]
+        wanted = {*self.admitted, *readable}
         entries = [entry for entry in self.entries if entry.id in wanted]
         options = structs.replace(limits, **structs.asdict(self.options))
         analysis = engine.analyse(entries, options, own_tops=True)

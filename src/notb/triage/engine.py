@@ -48,8 +48,10 @@ class Engine:
     def triage(self, candidates: Sequence[Candidate], options: Options, task: str) -> Result:
         return self.examine(entries_of(candidates, options), options, task)[0]
 
-    def examine(self, entries: Sequence[Entry], options: Options, task: str) -> tuple[Result, Analysis]:
-        return stages.examine(self.bench(options), entries, task)
+    def examine(
+        self, entries: Sequence[Entry], options: Options, task: str, screen: stages.Screen | None = None
+    ) -> tuple[Result, Analysis]:
+        return stages.examine(self.bench(options), entries, task, screen)
 
     def compare(self, a: Candidate, b: Candidate, options: Options) -> tuple[Comparison, Analysis]:
         return stages.compare(self.bench(options), entries_of([a, b], options), (a.id, b.id))

@@ -1,7 +1,7 @@
 """The triage of one pool, as its stages: elaborate, vote, split, prove and decide."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Literal, NamedTuple
 
@@ -26,6 +26,8 @@ from notb.triage.workbench import Workbench
 
 _KEPT_FOR_TWO_VALUES = 0.25
 """The part of the pool's time that two-valued proofs have, even if other proofs used all of it."""
+Screen = Callable[[Analysis], None]
+"""May exclude further candidates, before any is proven equivalent to another."""
 
 
 class Elaborated(NamedTuple):
@@ -35,10 +37,14 @@ class Elaborated(NamedTuple):
     designs: dict[str, Netlist]
 
 
-def examine(bench: Workbench, entries: Sequence[Entry], task: str) -> tuple[Result, Analysis]:
+def examine(
+    bench: Workbench, entries: Sequence[Entry], task: str, screen: Screen | None = None
+) -> tuple[Result, Analysis]:
     """Triages a pool."""
     start = time.monotonic()
     analysis = analyse(bench, entries)
+    if screen:
+        screen(analysis)
     clusters = prove(analysis)
     result = decide(analysis, clusters, task)
     result.seconds = round(time.monotonic() - start, 3)

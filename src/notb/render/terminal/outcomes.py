@@ -21,20 +21,37 @@ _RIVALS_SHOWN = 2
 
 def show_outcome(console: Console, outcome: Result | Comparison, out: Path | None = None) -> None:
     """`out` is the folder in which it was saved."""
+    _show_headline(console, outcome)
+    if isinstance(outcome, Comparison):
+        _show_comparison(console, outcome)
+    else:
+        _show_result(console, outcome)
+        _show_rivals(console, outcome)
+        _show_revisions(console, outcome)
+    _show_exclusions(console, outcome)
+    if isinstance(outcome, Result) or not outcome.excluded:
+        _show_assumptions(console, outcome)
+    _show_next(console, outcome, out)
+
+
+def show_clusters(console: Console, result: Result) -> None:
+    """A deferred result in short, before the questions about it."""
+    _show_headline(console, result)
+    _show_result(console, result)
+    _show_revisions(console, result)
+    _show_exclusions(console, result)
+    console.print()
+
+
+def _show_headline(console: Console, outcome: Result | Comparison) -> None:
     word, why = wording.headline(outcome)
     is_open = isinstance(outcome, Result) and outcome.open
     colour = _COLOURS.get("undecided" if is_open else word, "yellow")
     title = plain(word.upper(), f"bold {colour}")
     if isinstance(outcome, Comparison):
         console.print(title + plain(f"  {why}"))
-        _show_comparison(console, outcome)
     else:
         console.print(title + plain(f"  {outcome.task}", "bold"), plain(why), sep="\n")
-        _show_result(console, outcome)
-    _show_exclusions(console, outcome)
-    if isinstance(outcome, Result) or not outcome.excluded:
-        _show_assumptions(console, outcome)
-    _show_next(console, outcome, out)
 
 
 def _show_cautions(console: Console, outcome: Result | Comparison) -> None:
@@ -62,6 +79,9 @@ def _show_result(console: Console, result: Result) -> None:
     indented(console, grid if fits(console, grid) else _cluster_list(families, rows))
     if line := wording.undecided(result):
         indented(console, plain(line))
+
+
+def _show_rivals(console: Console, result: Result) -> None:
     if result.decision == "accept":
         return
     for difference, names in rivals_of(result)[:_RIVALS_SHOWN]:
@@ -98,6 +118,13 @@ def _cluster_list(families: list[str], rows: list[GridRow]) -> Table:
         members = [f"{family} ({count})" for family, count in zip(families, row.counts, strict=True) if count]
         table.add_row(row.name, plain(", ".join(members)), plain(row.remark), style=_style(row))
     return table
+
+
+def _show_revisions(console: Console, result: Result) -> None:
+    if result.revisions:
+        heading(console, "Revised")
+    for each in result.revisions:
+        console.print(plain(f"  {each.id} replaces {each.parent}: {each.reason}"), soft_wrap=True)
 
 
 def _show_exclusions(console: Console, outcome: Result | Comparison) -> None:
