@@ -20,7 +20,7 @@ def _name(method):
 
 
 def _after_relations(attempt, seconds):
-    Relations()(attempt, seconds)
+    Relations(partial=True)(attempt, seconds)
     methods.assume_relations(attempt, seconds)
     return _PDR(attempt, seconds)
 
@@ -49,7 +49,7 @@ def _then_pdr(simplify):
 
 
 def all_methods():
-    listed = [method for method, _ in portfolio.QUICK + portfolio.THOROUGH]
+    listed = [turn.method for turn in portfolio.QUICK + portfolio.QUICK_FOR_LARGE + portfolio.THOROUGH]
     found = {_name(method): method for method in listed}
     del found["assume_relations"], found["expand_memories"]  # they only prepare for others
     for name, method in found.items():

@@ -200,6 +200,17 @@ class RevisedDesign(Struct, kw_only=True):
     """What was wrong with the parent."""
 
 
+class PartialProof(Struct, kw_only=True):
+    """What is known of two designs that are neither proven equivalent nor told apart."""
+
+    between: tuple[str, str]
+    proven_outputs: list[str]
+    open_outputs: list[str]
+    safe_cycles: int = 0
+    """No inputs make them differ within so many cycles of even clocks after the opening reset."""
+    hints: list[str] = []
+
+
 class Result(Struct, kw_only=True):
     """The decision on one pool."""
 
@@ -224,6 +235,8 @@ class Result(Struct, kw_only=True):
     clusters: list[Cluster]
     excluded: list[Exclusion]
     undecided: list[tuple[str, str]]
+    partial: PartialProof | None = None
+    """For the first undecided pair, if the result is open."""
     assumptions: Assumptions = field(default_factory=Assumptions)
     options: StoredOptions | None = None
     checks: Checks = field(default_factory=Checks)
@@ -248,6 +261,7 @@ class Comparison(Struct, kw_only=True):
     unknown_outputs: list[str] = []
     unproven_outputs: list[str] = []
     latencies: dict[str, int] = {}
+    partial: PartialProof | None = None
     warnings: list[str] = []
     obstacle: Obstacle = None
     assumptions: Assumptions = field(default_factory=Assumptions)

@@ -13,6 +13,7 @@ from notb.source.candidate import Candidate
 from notb.source.folder import read_folder, strays
 from notb.store import folder as store
 from notb.store import layout
+from notb.triage import miters
 from notb.triage.analysis import Analysis
 from notb.triage.engine import Engine
 from notb.triage.entries import entries_of
@@ -58,10 +59,20 @@ def save_pool(
 
 
 def compare_pair(
-    engine: Engine, pair: Pair, options: Options, *, out: Path | None = None, explain: bool = True
+    engine: Engine,
+    pair: Pair,
+    options: Options,
+    *,
+    out: Path | None = None,
+    explain: bool = True,
+    export_miter: Path | None = None,
 ) -> Comparison:
+    if export_miter:
+        miters.check_export(export_miter, options)
     with store.claimed(out, "equiv") if out else nullcontext():
         comparison, analysis = engine.compare_pair(pair, options)
+        if export_miter:
+            miters.export_miter(analysis, comparison, export_miter)
         if explain or out:
             _explain(comparison, analysis, out)
             if pair.are_versions and comparison.difference:

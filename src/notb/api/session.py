@@ -86,12 +86,20 @@ class Session:
         *,
         out: StrPath | None = None,
         base: str | None = None,
+        export_miter: StrPath | None = None,
         explain: bool = False,
         cancel: threading.Event | None = None,
     ) -> Comparison:
         """`explain` or `out` also minimises and diagnoses a witness, which costs more than the verdict."""
         with self._call(options, cancel) as (engine, own):
-            return compare_pair(engine, read_pair(a, b, base, own), own, out=_path(out), explain=explain)
+            return compare_pair(
+                engine,
+                read_pair(a, b, base, own),
+                own,
+                out=_path(out),
+                explain=explain,
+                export_miter=_path(export_miter),
+            )
 
     def generate(
         self,

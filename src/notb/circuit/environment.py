@@ -1,5 +1,6 @@
 """The clocks, resets and conditions that all designs of a pool share."""
 
+import re
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -13,12 +14,19 @@ class Pin(NamedTuple):
     """One bit from the environment.
 
     `in` is an input's level. `toggle` says that a clock changes at the end of this step, `drive` that the
-    outside drives an inout, and `live` that the opening reset is over.
+    outside drives an inout, and `live` that the opening reset is over. `unknown` is the value of an X, where
+    those are left open.
     """
 
-    kind: Literal["in", "toggle", "drive", "live"]
+    kind: Literal["in", "toggle", "drive", "live", "unknown"]
     port: str
     bit: int = 0
+
+    @property
+    def label(self) -> str:
+        """One word, for the files that other tools read."""
+        name = re.sub(r"[^\w$.]", "_", self.port, flags=re.ASCII)
+        return f"{name}[{self.bit}]" + (f".{self.kind}" if self.kind != "in" else "")
 
 
 LIVE = Pin("live", "")
@@ -50,6 +58,8 @@ class Environment(Struct, frozen=True, kw_only=True):
     """Asynchronous loads of signals act as in hardware, not as in a simulator."""
     two_valued: bool = False
     """There is no X: what would be X is 0, and so is a register with no initial value at power-up."""
+    open_unknowns: bool = False
+    """With `two_valued`: those are free inputs that the designs share. See `triage.unknown_values`."""
 
     @property
     def power_up(self) -> PowerUp:

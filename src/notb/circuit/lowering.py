@@ -50,6 +50,11 @@ class _Lowering:
                 return [bit for part in operands for bit in part]
             case Op.REPEAT:
                 return a * width
+            case Op.MUX if self._is_guarded_quotient(node):
+                # It is 0 by zero already. Left as it is, it can still be seen to be a quotient.
+                return [
+                    graph.or_(bit, graph.and_(a[0] ^ 1, x)) for bit, x in zip(operands[1], b, strict=True)
+                ]
             case Op.MUX if width == 1:
                 return [graph.mux(a[0], operands[1][0], b[0])]
             case Op.MUX:
@@ -85,6 +90,14 @@ class _Lowering:
             case Op.READ:
                 return self._memories[value].read(a)
         raise ValueError(f"{node} is no part of a design")
+
+    def _is_guarded_quotient(self, mux: Node) -> bool:
+        """Whether it is `b != 0 ? a / b : c`."""
+        nodes = self._design.graph.nodes
+        condition, chosen = nodes[mux.operands[0]], nodes[mux.operands[1]]
+        if chosen.op != Op.DIVIDE or condition.op != Op.ANY:
+            return False
+        return words.trim(self._bits[condition.operands[0]]) == words.trim(self._bits[chosen.operands[1]])
 
     def _initial(self, word: int) -> list[int | None]:
         return [bit if bit <= TRUE else None for bit in self.bits(word)]

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from notb.circuit.copier import Copier
 from notb.circuit.driver import Pace, drive
-from notb.circuit.environment import LIVE, Environment
+from notb.circuit.environment import LIVE, Environment, Pin
 from notb.circuit.graph import FALSE
 from notb.circuit.machine import Assembly, Circuit, Goal, Machine
 
@@ -38,9 +38,10 @@ class Harness:
 
     def include(self, machine: Machine, known: Iterable[int] = ()) -> Copier:
         """Adds a machine, with the `known` rails held low, and returns the way to its literals."""
-        return self.out.include(
-            machine.circuit, self.pins.__getitem__, {rail & ~1: rail & 1 for rail in known}
-        )
+        return self.out.include(machine.circuit, self._pin, {rail & ~1: rail & 1 for rail in known})
+
+    def _pin(self, pin: Pin) -> int:
+        return self.out.pin(pin) if pin.kind == "unknown" else self.pins[pin]
 
     def ask(self, targets: Iterable[int]) -> Question:
         return Question.about(self.out, targets, self.environment, self.pace)

@@ -20,6 +20,8 @@ class Settled(NamedTuple):
 def settled_registers(design: Netlist, environment: Environment) -> dict[int, Settled]:
     """By `q`, or a memory's handle. In a two-valued machine, they are simply what the reset forces."""
     reset = _reset_in_time(design, environment)
+    if environment.open_unknowns:
+        return {q: Settled(value, False) for q, (value, waits) in reset.items() if not waits}
     if environment.two_valued:
         starts = {register.q: register.initial or 0 for register in design.registers}
         return {q: Settled(value, waits and value != starts[q]) for q, (value, waits) in reset.items()}
@@ -38,7 +40,7 @@ def settled_registers(design: Netlist, environment: Environment) -> dict[int, Se
     unforced = {register.q for register in design.registers} - reset.keys()
     unforced |= {ram.handle for ram in design.rams}
     see_late_x = unforced & _spread({q for q, state in settled.items() if state.late}, readers)
-    tainted = _spread((_unknown_leaves(design) - settled.keys()) | see_late_x, readers)
+    tainted = _spread((unknown_leaves(design) - settled.keys()) | see_late_x, readers)
     return {q: state for q, state in settled.items() if q not in tainted}
 
 
@@ -56,7 +58,7 @@ def _reset_in_time(design: Netlist, environment: Environment) -> dict[int, Force
     }
 
 
-def _unknown_leaves(design: Netlist) -> set[int]:
+def unknown_leaves(design: Netlist) -> set[int]:
     """The registers, and the leaves that stand for X."""
     graph = design.graph
     inputs = {leaf for group in (design.inputs, design.driven) for word in group.values() for leaf in word}

@@ -8,8 +8,9 @@ reset is over, and is smaller, since the registers that the reset settles have n
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from itertools import count
 
 from msgspec import structs
 
@@ -21,7 +22,7 @@ from notb.circuit.machine import Assembly, Circuit, Machine, Output, Watch
 from notb.circuit.netlist import Netlist, Ram, Register
 from notb.circuit.rails import ONE, ZERO, Rails, Tri, X
 from notb.circuit.ram_timing import TimedRam
-from notb.circuit.settling import settled_registers
+from notb.circuit.settling import settled_registers, unknown_leaves
 
 _RUN_IN = 4
 """Clock edges. An accumulator that is known at first, and then X for ever, must not pass as defined."""
@@ -99,9 +100,14 @@ class _Builder:
         if leaf == self.design.four_state:
             return ZERO if two_valued else ONE
         if leaf not in self.registers:
+            if self.environment.open_unknowns:
+                return self.out.pin(Pin("unknown", "", self._sources_of_x[leaf])), FALSE
             return ZERO if two_valued else X
         view, register = self.any_time if early else self.after_reset, self.registers[leaf]
         q = self.held[leaf]
+        if self.environment.open_unknowns and register.initial is None and leaf not in self.settled:
+            free = self.out.pin(Pin("unknown", *self._identities[leaf]))
+            q = self.graph.mux(self._started, q[0], free), FALSE
         if early and leaf in self.settled and self.settled[leaf].late:
             unclocked = self.unclocked[register.clock]
             if two_valued:
@@ -116,6 +122,28 @@ class _Builder:
                 load = rails.mux(self.graph, self.loading[register.load], ZERO, load)
             q = rails.mux(self.graph, load, view(register.value), q)
         return (q[0], FALSE) if not early and leaf in self.settled else q
+
+    @cached_property
+    def _started(self) -> int:
+        """Low in the first step only."""
+        q = self.out.state(FALSE)
+        self.out.update(q, TRUE)
+        return q
+
+    @cached_property
+    def _sources_of_x(self) -> dict[int, int]:
+        """A number for each leaf that stands for X."""
+        leaves = (
+            unknown_leaves(self.design) - self.registers.keys() - {ram.handle for ram in self.design.rams}
+        )
+        return {leaf: number for number, leaf in enumerate(sorted(leaves))}
+
+    @cached_property
+    def _identities(self) -> dict[int, tuple[str, int]]:
+        """By `q`: a register's name, and a number that no other bit of that name has."""
+        numbers: dict[str, Iterator[int]] = defaultdict(count)
+        in_order = sorted(self.design.registers, key=lambda register: register.bit or 0)
+        return {register.q: (f"${register.name}", next(numbers[register.name])) for register in in_order}
 
     def _edge(self, clock: int) -> int:
         pin = self.clocks[clock & ~1]

@@ -169,6 +169,10 @@ def equal(graph: Graph, a: Word, b: Word) -> int:
     return graph.all([graph.xor(p, q) ^ 1 for p, q in zip(a[::-1], b[::-1], strict=True) if p != q])
 
 
+def is_one_of(graph: Graph, word: Sequence[int], values: Iterable[int]) -> int:
+    return graph.any(equal(graph, list(word), constant(value, len(word))) for value in values)
+
+
 def less(graph: Graph, a: Word, b: Word, signed: bool = False) -> int:
     if signed and a:
         a, b = [*a[:-1], a[-1] ^ 1], [*b[:-1], b[-1] ^ 1]

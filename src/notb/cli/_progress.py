@@ -1,5 +1,7 @@
 """Progress, on stderr."""
 
+import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,6 +11,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from notb.results import Result
 from notb.text import printable
+
+_SLOW = 20
+"""Seconds."""
 
 
 @contextmanager
@@ -30,6 +35,31 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
         yield update
     finally:
         bar.live.stop()
+
+
+@contextmanager
+def status_line() -> Iterator[None]:
+    """Shows what a comparison is working on: in a terminal as one line, elsewhere once it is slow."""
+    console, start = Console(stderr=True), time.monotonic()
+    line = Progress("{task.description}", TimeElapsedColumn(), console=console, transient=True)
+    row = line.add_task("", total=None)
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if console.is_terminal:
+                line.update(row, description=record.getMessage())
+                line.start()
+            elif time.monotonic() - start > _SLOW:
+                click.echo(record.getMessage(), err=True)
+
+    logger, handler = logging.getLogger("notb.progress"), Handler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        line.live.stop()
 
 
 class BatchLog:

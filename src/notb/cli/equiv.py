@@ -20,10 +20,22 @@ if TYPE_CHECKING:
     metavar="DIR",
     help="Save the verdict here, and a difference as a VCD file and a testbench.",
 )
+@click.option(
+    "--export-miter",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write the question for another model checker, as AIGER (.aig) or BTOR2 (.btor2).",
+)
 @json_flag
 @design_options
 def command(
-    a: Path, b: Path | None, base: str | None, out: Path | None, as_json: bool, options: "Options"
+    a: Path,
+    b: Path | None,
+    base: str | None,
+    out: Path | None,
+    export_miter: Path | None,
+    as_json: bool,
+    options: "Options",
 ) -> None:
     """Prove the designs A and B equivalent, or show inputs on which they differ.
 
@@ -32,5 +44,8 @@ def command(
     Exits with 0 if equivalent, 1 if different, 2 if a design is excluded, and 3 if undecided.
     """
     from notb.cli._finish import finish
+    from notb.cli._progress import status_line
 
-    finish(notb.equiv(a, b, options, out=out, base=base), as_json, out)
+    with status_line():
+        comparison = notb.equiv(a, b, options, out=out, base=base, export_miter=export_miter)
+    finish(comparison, as_json, out)

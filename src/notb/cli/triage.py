@@ -28,5 +28,8 @@ def command(folder: Path, out: Path | None, as_json: bool, options: "Options") -
     Exits with 0 on accept, 1 on defer, and 3 when undecided proofs could change a defer.
     """
     from notb.cli._finish import finish
+    from notb.cli._progress import status_line
 
-    finish(notb.triage(folder, options, out=out), as_json, out)
+    with status_line():
+        result = notb.triage(folder, options, out=out)
+    finish(result, as_json, out)

@@ -6,10 +6,12 @@ it, and the guess is made again. A target that a step can raise is given up.
 
 import random
 from collections import Counter
+from itertools import product
 
 from msgspec import structs
 
 from notb.circuit.copier import Copier
+from notb.circuit.environment import Pin
 from notb.circuit.graph import FALSE, LEAF, TRUE, Graph
 from notb.circuit.machine import Assembly
 from notb.circuit.native import ALL, LANES
@@ -27,6 +29,7 @@ from notb.prove.structure import Structure, Word
 
 _LEAST_WORK, _MOST_WORK = 500_000, 8_000_000
 """Gate evaluations for the run from a state that a solver finds. It doubles each time."""
+_MOST_RESETS = 2
 _CARRIES = 2
 """A wide register is taken for a counter once so many of its constant high bits have turned out not to be."""
 
@@ -43,21 +46,26 @@ class Induction:
         self._reached.add([state.initial for state in states], valid=1, count=1)
         self._reached.add_all(self._sampler.after({}, ALL, _MOST_WORK))
 
-    def prove(self, deadline: Deadline, broad: bool) -> Hypothesis:
-        """What holds in every reachable state. Its targets are the proven ones. Raises TimeoutError."""
+    def prove(self, deadline: Deadline, broad: bool, partial: bool) -> Hypothesis | None:
+        """What holds in every reachable state. Its targets are the proven ones. Raises TimeoutError.
+
+        Unless `partial`, it gives None as soon as one target is given up.
+        """
         self._samples, self._slices = self._reached.copy(), initial_slices(self._circuit.memories)
         self._constants: dict[Word, int] = {}
+        self._stepped: list[int] = []
         self._carries: Counter[Word] = Counter()
         self._targets, self._work = list(self._question.targets), _LEAST_WORK
         if next(shortest_runs(self._question, deadline)) is not None:
             self._targets = []  # one is high at power-up, which another method will show
-        while True:
+        while partial or len(self._targets) == len(self._question.targets):
             deadline.check()
             hypothesis = self._guess(broad)
-            if not any(self._weaken(hypothesis, live, deadline) for live in (FALSE, TRUE)):
+            if not any(self._weaken(hypothesis, live, deadline) for live in (TRUE, FALSE)):
                 if not holds_at_power_up(self._circuit, hypothesis):
                     raise AssertionError("a guess does not fit its first sample")
                 return hypothesis
+        return None
 
     def _guess(self, broad: bool) -> Hypothesis:
         samples = self._samples
@@ -68,7 +76,7 @@ class Induction:
             guess.invariant(samples.valid & live),
         )
         self._count_carries(invariants[TRUE])
-        return Hypothesis(self._live, invariants, self._slices, self._targets)
+        return Hypothesis(self._live, invariants, self._slices, self._targets, self._stepped)
 
     def _live_samples(self) -> Column:
         graph = Graph()
@@ -88,20 +96,39 @@ class Induction:
         """Learns from a step that breaks the hypothesis. False if it is proven that there is none."""
         if hypothesis.invariants[live].holds == FALSE:
             return False
-        step = InductionStep(self._circuit, hypothesis, live)
-        model = satisfy(step.graph, step.broken, deadline)
-        if model is None:
-            return False
+        for given in self._input_cases(hypothesis.invariants[live]):
+            step = InductionStep(self._circuit, hypothesis, live, given)
+            if (model := satisfy(step.graph, step.broken, deadline)) is not None:
+                self._learn(step, model)
+                return True
+        return False
+
+    def _input_cases(self, invariant: Invariant) -> list[dict[Pin, int]]:
+        """Together they cover all inputs.
+
+        An asynchronous reset stands between a state and the logic that decodes it. Once the reset is a
+        constant, two codes of that state can share their logic.
+        """
+        resets = list(self._question.environment.resets.items())[:_MOST_RESETS] if invariant.tables else []
+        return [
+            {Pin("in", name): level ^ off for (name, level), off in zip(resets, released, strict=True)}
+            for released in product((TRUE, FALSE), repeat=len(resets))
+        ]
+
+    def _learn(self, step: InductionStep, model: Model) -> None:
         values = Evaluator(step.graph, LANES).run(self._variations(step, model).items())
         valid = values[step.assumed]
         state = {each.q: values[step.then.state(each.q)] for each in self._circuit.states}
         self._samples.add(state.values(), valid, LANES)
         self._samples.add_all(self._sampler.after(state, valid, self._work))
         self._work = min(2 * self._work, _MOST_WORK)
-        raised = [values[target] & valid for target in step.targets]
-        self._targets = [target for target, lanes in zip(self._targets, raised, strict=True) if not lanes]
+        failed = {target for target, high in step.raised_next.items() if values[high] & valid}
+        doubtful = {target for target, high in step.raised_now.items() if values[high] & values[step.allowed]}
+        self._targets = [target for target in self._targets if target not in failed]
+        self._stepped = [
+            target for target in self._targets if target in doubtful or target in step.raised_next
+        ]
         self._split_slices(step, values, valid)
-        return True
 
     def _variations(self, step: InductionStep, model: Model) -> dict[int, Column]:
         """The solver's model in lane 0. In the other lanes, what the model does not depend on is random."""

@@ -124,16 +124,18 @@ def every_input(attempt: Attempt, seconds: float) -> Verdict:
 
 @dataclass(frozen=True)
 class Relations:
-    """Induction over guessed relations. What it proves short of the targets is passed on."""
+    """Induction over guessed relations."""
 
     broad: bool = False
+    partial: bool = False
+    """Goes on when a target cannot be proven, to pass on what can."""
 
     def __call__(self, attempt: Attempt, seconds: float) -> Verdict:
         if not attempt.question.circuit.sequential:
             return Undecided()
         deadline = Deadline(seconds)
-        attempt.proven = attempt.induction.prove(deadline, self.broad)
-        return Proven() if set(attempt.proven.targets) >= set(attempt.question.targets) else Undecided()
+        attempt.proven = proven = attempt.induction.prove(deadline, self.broad, self.partial)
+        return Proven() if proven and set(proven.targets) >= set(attempt.question.targets) else Undecided()
 
 
 def assume_relations(attempt: Attempt, _: float) -> Verdict:

@@ -1,7 +1,7 @@
 """Settles a question with the cheapest method that can."""
 
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from notb.circuit.questions import Question
 from notb.prove import methods
@@ -10,66 +10,96 @@ from notb.prove.methods import Abc, Attempt, Method, Relations
 from notb.prove.verdicts import Proven, Undecided, Verdict
 
 Effort = Literal["quick", "thorough", "both"]
-Plan = list[tuple[Method, float]]
-"""Methods in turn, each with the most that it may take of the time that is left."""
 
-_QUICK_SHARE = 0.15
+
+class Turn(NamedTuple):
+    method: Method
+    share: float
+    """The most that it may take of the time that is left."""
+    strand: int = 0
+    """When several cores work on one question, each takes the turns of other strands."""
+
+
+_BITS, _WORDS, _RUNS = range(STRANDS := 3)
+_LARGE = 20_000
+"""Gates. From here, ABC is slow even where two designs are the same, and relations come first."""
 _MERGE = Abc("&get; &lcorr; &scorr; &put", "simplify")
+_SCORR = Abc("scorr", "simplify")
 _VISIT_STATES = "orpos; &get; &trim -o; &era -m -c"
 _TRACE = Abc("orpos; &get; &era -m", "trace")
 _PDR = Abc("orpos; pdr -f -nc")
 _SAT = Abc("orpos; iprove", sequential=False)
 
-QUICK: Plan = [
-    (methods.every_input, 0.05),
-    (_MERGE, 0.5),
-    (Abc(f"{_VISIT_STATES} -S 10000", "prove", most_inputs=7), 0.1),
-    (Abc("scorr", "simplify"), 0.1),
-    (Abc("bmc3 -F 6 -C 1000", "refute"), 0.1),
-    (_PDR, 0.05),
-    (methods.long_runs, 0.1),
-    (Relations(), 0.7),
-    (_TRACE, 0.5),
-    (methods.unroll, 0.3),
-    (_PDR, 1),
-    (_SAT, 1),
+QUICK = [
+    Turn(methods.every_input, 0.05),
+    Turn(_MERGE, 0.4),
+    Turn(Abc(f"{_VISIT_STATES} -S 10000", "prove", most_inputs=7), 0.1),
+    Turn(_SCORR, 0.1),
+    Turn(Abc("bmc3 -F 6 -C 1000", "refute"), 0.1),
+    Turn(_PDR, 0.04),
+    Turn(methods.long_runs, 0.06),
+    Turn(Relations(), 0.8),
+    Turn(_TRACE, 0.5),
+    Turn(methods.long_runs, 0.4),
+    Turn(methods.unroll, 0.3),
+    Turn(_PDR, 1),
+    Turn(_SAT, 1),
 ]
-THOROUGH: Plan = [
-    (methods.every_input, 1),
-    (methods.long_runs, 0.1),
-    (Abc("bmc3 -F 8", "refute"), 0.05),
-    (_MERGE, 0.5),
-    (Relations(), 0.3),
-    (Relations(broad=True), 0.3),
-    (Abc(_VISIT_STATES, "prove", most_inputs=8), 0.3),
-    (_TRACE, 0.7),
-    (Abc("scorr", "simplify"), 0.25),
-    (methods.unroll, 0.15),
-    (methods.expand_memories, 1),
-    (Abc("bmc3 -F 100", "refute"), 0.1),
-    (Abc("orpos; reach -F 10000000 -B 200000"), 0.15),
-    (_PDR, 0.5),
-    (methods.assume_relations, 1),
-    (_PDR, 0.6),
-    (Abc("scorr -F 10", "simplify"), 1),
-    (Abc("orpos; &get; &cec -m", sequential=False), 0.6),
-    (_SAT, 1),
+QUICK_FOR_LARGE = [Turn(methods.long_runs, 0.05), Turn(Relations(), 1), Turn(_MERGE, 0.8), Turn(_SCORR, 1)]
+THOROUGH = [
+    Turn(methods.every_input, 1),
+    Turn(methods.long_runs, 0.12, _RUNS),
+    Turn(Abc("bmc3 -F 8", "refute"), 0.05),
+    Turn(_MERGE, 0.5),
+    Turn(Relations(), 0.3, _WORDS),
+    Turn(Relations(broad=True, partial=True), 0.4, _WORDS),
+    Turn(Abc(_VISIT_STATES, "prove", most_inputs=8), 0.3),
+    Turn(_TRACE, 0.7),
+    Turn(_SCORR, 0.25),
+    Turn(methods.unroll, 0.15, _RUNS),
+    Turn(methods.expand_memories, 1),
+    Turn(Abc("bmc3 -F 100", "refute"), 0.1, _RUNS),
+    Turn(Abc("orpos; reach -F 10000000 -B 200000"), 0.15),
+    Turn(_PDR, 0.5),
+    Turn(methods.assume_relations, 1, _WORDS),
+    Turn(_PDR, 0.4, _WORDS),
+    Turn(Abc("scorr -F 10", "simplify"), 0.8),
+    Turn(Abc("orpos; &get; &cec -m", sequential=False), 0.6),
+    Turn(_SAT, 1, _WORDS),
+    Turn(methods.long_runs, 1, _RUNS),
 ]
 
 
-def settle(question: Question, seconds: float, effort: Effort = "both") -> Verdict:
-    """`seconds` is the limit for both efforts together."""
+class Core(NamedTuple):
+    """One of the cores that work on a question at once."""
+
+    number: int = 0
+    of: int = 1
+
+    def turns(self, plan: list[Turn]) -> list[Turn]:
+        own = [turn for turn in plan if turn.strand % self.of == self.number]
+        return [turn._replace(share=1 - (1 - turn.share) ** self.of) for turn in own]
+
+
+ONLY_CORE = Core()
+
+
+def settle(question: Question, seconds: float, effort: Effort = "both", core: Core = ONLY_CORE) -> Verdict:
+    """`seconds` is the limit for both efforts together. A run must be replayed to be believed."""
     verdict: Verdict = Undecided() if question.targets else Proven()
-    attempt = Attempt(question)
-    for stage, share, plan in (("quick", _QUICK_SHARE, QUICK), ("thorough", 1 - _QUICK_SHARE, THOROUGH)):
-        if effort in (stage, "both") and isinstance(verdict, Undecided):
-            verdict = follow(plan, attempt, share * seconds)
+    attempt, circuit = Attempt(question), question.circuit
+    is_large = circuit.sequential and circuit.graph.size > _LARGE
+    quick, share = (QUICK_FOR_LARGE, 0.7) if is_large else (QUICK, 0.15)
+    if effort != "thorough" and isinstance(verdict, Undecided):
+        verdict = follow(quick, attempt, share * seconds)
+    if effort != "quick" and isinstance(verdict, Undecided):
+        verdict = follow(core.turns(THOROUGH), attempt, (1 - share) * seconds)
     return verdict
 
 
-def follow(plan: Plan, attempt: Attempt, seconds: float) -> Verdict:
+def follow(plan: list[Turn], attempt: Attempt, seconds: float) -> Verdict:
     deadline = Deadline(seconds)
-    for method, share in plan:
+    for method, share, _ in plan:
         with suppress(TimeoutError):
             deadline.check()
             verdict = method(attempt, share * deadline.left)

@@ -6,7 +6,7 @@ values. The last gives the table between two state codes.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
+from collections.abc import Hashable, Iterable, Iterator, Set
 from itertools import combinations
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ _MOST_GUARDS = 16
 _MOST_SUMMED = 24
 _WIDEST_SUMMED = 64
 _FEW_WORDS = 8
+_MANY_STATE_BITS = 500
+_NARROW = 4
 _Terms = list[tuple[int, Word]]
 """Registers, each with a sign."""
 
@@ -29,6 +31,8 @@ _Terms = list[tuple[int, Word]]
 class Invariant(NamedTuple):
     equal: dict[int, int]
     """For some state bits, the literal that they equal: a constant, or a state bit that is not a key here."""
+    tables: list[tuple[Word, list[int]]]
+    """Some of the other state bits, in groups that share none, each with the only values that it takes."""
     graph: Graph
     """Its leaves have the numbers of the circuit's state bits."""
     holds: int
@@ -50,22 +54,30 @@ class Guess:
     def invariant(self, among: Column) -> Invariant:
         """For these samples."""
         if not among:
-            return Invariant({}, self._graph, FALSE)
+            return Invariant({}, [], self._graph, FALSE)
         everything = self._structure.words
-        equal = self._equalities(everything, among, frozenset())
+        equal = self._equalities(everything, among, self._copies(among))
         unmatched = _unmatched(everything, equal)
         varying = [word for word in everything if _varies(word, equal)]
         near = self._structure.feeding(unmatched) if unmatched else []
         near = _distinct([*unmatched, *(word for word in near if _varies(word, equal))], equal)
         claims = [
             *self._bounds(_distinct(varying, equal), among),
-            *self._sums(near, set(unmatched), among, wrapping=True),
+            *self._sums(_distinct(near + varying, equal), set(unmatched), among, wrapping=True),
             *self._cases(near if self._broad else unmatched, equal, among),
         ]
-        return Invariant(equal, self._graph, self._graph.all(claims))
+        return Invariant(equal, self._tables(unmatched, equal, among), self._graph, self._graph.all(claims))
 
     def _values(self, word: Word) -> list[Column]:
         return [self._columns[q] for q in word]
+
+    def _copies(self, among: Column) -> set[Word]:
+        """In a large circuit, the registers that equal another. To claim more of them is slow."""
+        if self._broad or len(self._columns) < _MANY_STATE_BITS:
+            return set()
+        values = {word: tuple(among & bit for bit in self._values(word)) for word in self._structure.words}
+        uses = Counter(values.values())
+        return {word for word, seen in values.items() if len(word) > _NARROW and uses[seen] > 1}
 
     def _equalities(self, registers: Iterable[Word], among: Column, numbers: Set[Word]) -> dict[int, int]:
         """Each bit that is constant, or the same as an earlier one or its inverse.
@@ -77,13 +89,14 @@ class Guess:
         first, equal = among & -among, {}
         leaders: dict[Hashable, int] = {0: FALSE}
         for word in registers:
-            below, is_counter = None, word in self._counters
-            is_number = word in numbers and not by_value(self._values(word), among, 1)
+            below = len(word) if word in numbers else None
+            is_counter = word in self._counters
+            is_number = word in numbers
             for q in word:
                 inverted = int(bool(self._columns[q] & first))
                 key: Hashable = among & (~self._columns[q] if inverted else self._columns[q])
                 by_chance = not key or leaders.get(key, FALSE) & ~1 in self._counter_bits
-                below = hash((below, key, inverted)) if key or below or is_number else None
+                below = hash((below, key, inverted)) if key or below else None
                 if is_number or (is_counter and below and by_chance):
                     key = (below, key)
                 elif key:
@@ -94,10 +107,6 @@ class Guess:
 
     def _at_most(self, word: list[int], limit: int) -> int:
         return words.less(self._graph, words.constant(limit, len(word)), word) ^ 1
-
-    def _one_of(self, word: Sequence[int], values: Iterable[int]) -> int:
-        graph = self._graph
-        return graph.any(words.equal(graph, list(word), words.constant(value, len(word))) for value in values)
 
     def _bounds(self, registers: list[Word], among: Column) -> Iterator[int]:
         for word in registers:
@@ -130,9 +139,11 @@ class Guess:
         total = signed_total([(sign, self._values(word)) for sign, word in terms], width, among)
         constant = next((at for at, bit in enumerate(total) if constant_of(bit, among) is None), width)
         if constant >= narrowest:
-            yield self._one_of(self._added(terms, constant), by_value(total[:constant], among, 1) or ())
+            yield words.is_one_of(
+                self._graph, self._added(terms, constant), by_value(total[:constant], among, 1) or ()
+            )
         if wrapping and constant < width and len(terms) == 3 and (values := by_value(total, among, 2)):
-            yield self._one_of(self._added(terms, width), values)
+            yield words.is_one_of(self._graph, self._added(terms, width), values)
 
     def _added(self, terms: _Terms, width: int) -> list[int]:
         total = [FALSE] * width
@@ -141,18 +152,41 @@ class Guess:
             total = operation(self._graph, total, words.resize(list(word), width))
         return total
 
+    def _controls(self, registers: list[Word], among: Column) -> list[Word]:
+        few = [word for word in registers if by_value(self._values(word), among, _CONTROL_VALUES)]
+        return [word for word in few if word not in self._counters][:_MOST_GUARDS]
+
+    def _tables(
+        self, unmatched: list[Word], equal: dict[int, int], among: Column
+    ) -> list[tuple[Word, list[int]]]:
+        """Control registers of which one decides the other share a table."""
+
+        def values(word: Word) -> list[int]:
+            return sorted(by_value(self._values(word), among, _CONTROL_VALUES**2) or ())
+
+        groups: list[Word] = []
+        for word in self._controls(unmatched, among):
+            group = tuple(dict.fromkeys(leader & ~1 for q in word if (leader := equal.get(q, q)) > TRUE))
+            for other in list(groups):
+                joined = tuple(dict.fromkeys(other + group))
+                if len(values(joined)) == max(len(values(other)), len(values(group))):
+                    groups.remove(other)
+                    group = joined
+            taken = {q for other in groups for q in other}
+            groups.append(tuple(q for q in group if q not in taken))
+        return [(group, values(group)) for group in groups if group]
+
     def _cases(self, subjects: list[Word], equal: dict[int, int], among: Column) -> Iterator[int]:
         """The values that each control register takes, and what else holds for each of them."""
-        controls = [word for word in subjects if by_value(self._values(word), among, _CONTROL_VALUES)]
-        controls = [word for word in controls if word not in self._counters][:_MOST_GUARDS]
+        controls = self._controls(subjects, among)
         if self._broad and len(controls) > 1:
             controls.append(self._joined(controls, among))
         for control in controls:
             cases = by_value(self._values(control), among, _JOINT_VALUES) or {}
-            yield self._one_of(control, cases)
+            yield words.is_one_of(self._graph, control, cases)
             for value, part in cases.items():
                 holds = self._graph.all(self._in_case(subjects, equal, part))
-                yield self._graph.or_(self._one_of(control, [value]) ^ 1, holds)
+                yield self._graph.or_(words.is_one_of(self._graph, control, [value]) ^ 1, holds)
 
     def _joined(self, controls: list[Word], among: Column) -> Word:
         """As many of them as have few values together."""
@@ -164,7 +198,8 @@ class Guess:
 
     def _in_case(self, subjects: list[Word], always: dict[int, int], among: Column) -> Iterator[int]:
         # A case has few samples, in which the bits of a wide counter agree with much by chance.
-        numbers = set() if self._broad else {word for word in subjects if self._structure.may_count(word)}
+        wide = [] if self._broad else filter(self._structure.may_count, subjects)
+        numbers = {word for word in wide if not by_value(self._values(word), among, 1)}
         equal = self._equalities(subjects, among, numbers)
         for q, literal in equal.items():
             if always.get(q, q) != always.get(literal & ~1, literal & ~1) ^ (literal & 1):

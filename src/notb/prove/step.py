@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 from notb.circuit import words
 from notb.circuit.copier import Copier
+from notb.circuit.environment import Pin
 from notb.circuit.graph import FALSE, TRUE, Graph
 from notb.circuit.machine import Circuit
 from notb.circuit.memory import CircuitMemory
 from notb.prove.relations import Invariant
+from notb.prove.tables import TableGraph
 from notb.prove.unrolling import TimeFrame
 
 Slice = tuple[int, int]
@@ -31,6 +33,8 @@ class Hypothesis(NamedTuple):
     """Slices with the same number hold the same bits. With FALSE or TRUE, they hold nothing else."""
     targets: list[int]
     """These are never high."""
+    stepped: list[int]
+    """Those of them that are low only given that all were a step before. The invariants rule out the rest."""
 
 
 def holds_at_power_up(circuit: Circuit, hypothesis: Hypothesis) -> bool:
@@ -68,7 +72,8 @@ def allows(graph: Graph, hypothesis: Hypothesis, live: int, state: Callable[[int
 def _obeys(graph: Graph, invariant: Invariant, state: Callable[[int], int]) -> int:
     copy = Copier(invariant.graph, graph, state)
     apart = dict.fromkeys(graph.xor(copy(q), copy(literal)) for q, literal in invariant.equal.items())
-    return graph.and_(graph.any(apart) ^ 1, copy(invariant.holds))
+    listed = [words.is_one_of(graph, copy.many(group), values) for group, values in invariant.tables]
+    return graph.all([graph.any(apart) ^ 1, *listed, copy(invariant.holds)])
 
 
 class InductionStep:
@@ -78,21 +83,36 @@ class InductionStep:
     and only what differs is left for a solver.
     """
 
-    def __init__(self, circuit: Circuit, hypothesis: Hypothesis, live: int) -> None:
-        self.graph = graph = Graph()
+    def __init__(self, circuit: Circuit, hypothesis: Hypothesis, live: int, given: Mapping[Pin, int]) -> None:
+        """`given` fixes some inputs of the first step."""
+        self.graph = graph = TableGraph()
         self._circuit, self._slices = circuit, hypothesis.slices
         self._reads: dict[int, dict[tuple[int, ...], int]] = defaultdict(dict)
         invariant = hypothesis.invariants[live]
-        leaves = {state.q: graph.leaf() for state in circuit.states if state.q not in invariant.equal}
-        state = Copier(invariant.graph, graph, leaves.__getitem__)
-        self.now = TimeFrame(circuit, graph, lambda q: state(invariant.equal.get(q, q)), self._read)
-        self.then = self.now.following()
-        allowed = [_obeys(graph, invariant, self.now.state), self.now.copy(hypothesis.live) ^ live ^ 1]
-        self.assumed = graph.and_(graph.all(allowed), graph.any(self.now.copy.many(hypothesis.targets)) ^ 1)
-        self.targets = self.then.copy.many(hypothesis.targets)
+        now = TimeFrame(circuit, graph, self._any_state(invariant).__getitem__, self._read, given)
+        self.then = now.following()
+        self.allowed = graph.and_(_obeys(graph, invariant, now.state), now.copy(hypothesis.live) ^ live ^ 1)
+        self.raised_now = dict(zip(hypothesis.targets, now.copy.many(hypothesis.targets), strict=True))
+        self.assumed = graph.and_(self.allowed, graph.any(self.raised_now.values()) ^ 1)
+        self.raised_next = {target: self.then.copy(target) for target in hypothesis.stepped}
         self.slices = self._next_slices()
         kept = allows(graph, hypothesis, self.then.copy(hypothesis.live), self.then.state)
-        self.broken = graph.and_(self.assumed, graph.any([kept ^ 1, *self._slices_apart(), *self.targets]))
+        spoiled = graph.any([kept ^ 1, *self._slices_apart(), *self.raised_next.values()])
+        at_once = graph.any(
+            high for target, high in self.raised_now.items() if target not in self.raised_next
+        )
+        self.broken = graph.or_(graph.and_(self.assumed, spoiled), graph.and_(self.allowed, at_once))
+
+    def _any_state(self, invariant: Invariant) -> dict[int, int]:
+        """Literals for the state bits, which can take all the values that the equalities and tables allow."""
+        state = {FALSE: FALSE}
+        for group, values in invariant.tables:
+            assert state.keys().isdisjoint(group)
+            state |= zip(group, self.graph.one_of(values, len(group)), strict=True)
+        for q, _, _ in self._circuit.states:
+            if q not in state and q not in invariant.equal:
+                state[q] = self.graph.leaf()
+        return state | {q: state[leader & ~1] ^ (leader & 1) for q, leader in invariant.equal.items()}
 
     def _read(self, handle: int, address: list[int]) -> list[int]:
         """Any bits, but the same ones for equal addresses of equal slices."""

@@ -17,12 +17,22 @@ Reader = Callable[[int, list[int]], list[int]]
 class TimeFrame:
     """One step, with fresh inputs. Its logic is copied as it is asked for."""
 
-    def __init__(self, circuit: Circuit, graph: Graph, state: Callable[[int], int], read: Reader) -> None:
+    def __init__(
+        self,
+        circuit: Circuit,
+        graph: Graph,
+        state: Callable[[int], int],
+        read: Reader,
+        given: Mapping[Pin, int] = {},
+    ) -> None:
+        """The inputs in `given` are not fresh, but those literals."""
         self._circuit, self._graph, self.state, self._read = circuit, graph, state, read
         self._next = {state.q: state.next for state in circuit.states}
         self._memories = {memory.handle: memory for memory in circuit.memories}
         self._words: dict[tuple[int, ...], list[int]] = {}
-        self._leaves = {literal: graph.leaf() for _, literal in circuit.inputs}
+        self._leaves = {
+            literal: given[pin] if pin in given else graph.leaf() for pin, literal in circuit.inputs
+        }
         self.copy = ReadReplacer(circuit.graph, graph, self._leaf, self.read)
 
     @staticmethod

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from notb.resolve.answers import Resolution
 from notb.results import Assumptions, Comparison, Exclusion, Result
 from notb.store.layout import ADDITIONS, ANSWERS, CHOSEN, REGRESSION
-from notb.text import cluster_names
+from notb.text import cluster_names, plural
 
 FILES = {CHOSEN: "design", REGRESSION: "testbench", ADDITIONS: "for the spec", ANSWERS: "answers"}
 
@@ -59,8 +59,23 @@ def headline(outcome: Result | Comparison) -> tuple[str, str]:
     }[outcome.verdict]
 
 
+def _partial(outcome: Result | Comparison) -> list[str]:
+    if (partial := outcome.partial) is None:
+        return []
+    pair = "" if isinstance(outcome, Comparison) else f" of {' and '.join(partial.between)}"
+    lines = []
+    if partial.proven_outputs:
+        proven, left = map(", ".join, (partial.proven_outputs, partial.open_outputs))
+        lines.append(f"Outputs{pair} that are proven equal: {proven}" + f". Not proven: {left}" * bool(left))
+    if partial.safe_cycles:
+        lines.append(
+            f"No difference{pair} exists in the first {partial.safe_cycles:,} {plural('cycle', partial.safe_cycles)}"
+        )
+    return lines + [f"Hint: {hint}" for hint in partial.hints]
+
+
 def cautions(outcome: Result | Comparison) -> list[str]:
-    notes = []
+    notes = _partial(outcome)
     for agreed in [outcome] if isinstance(outcome, Comparison) else outcome.clusters[:1]:
         if agreed.unknown_outputs:
             notes.append(f"Note: {', '.join(agreed.unknown_outputs)} can be unknown (X) while compared")

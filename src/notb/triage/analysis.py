@@ -32,6 +32,8 @@ class Analysis:
     notes: list[str] = field(default_factory=list)
     design_notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """What the stages have to say about single candidates, by id."""
+    unknowns_left_open: bool = False
+    """A pair was joined by the proof in `unknown_values`."""
 
     @cached_property
     def families(self) -> dict[str, str]:

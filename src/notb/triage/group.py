@@ -1,6 +1,7 @@
 """The designs of a pool that have the same ports: simulated together, and clustered by proof."""
 
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import closing
 from functools import cached_property
 from itertools import islice
 
@@ -11,13 +12,14 @@ from notb.circuit.environment import Environment, Pin
 from notb.circuit.machine import Goal, Machine
 from notb.circuit.relation import Relation
 from notb.circuit.stimulus import Stimulus
-from notb.prove.portfolio import Effort
-from notb.prove.verdicts import Proven, Refuted, Verdict
+from notb.prove.portfolio import ONLY_CORE, STRANDS, Core, Effort
+from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 from notb.runtime.cache import digest
 from notb.runtime.jobs import Job
+from notb.text import plural
 from notb.triage.clustering import Clustering, Pair
-from notb.triage.jobs import compare
-from notb.triage.workbench import Workbench
+from notb.triage.jobs import compare, with_grace
+from notb.triage.workbench import Workbench, progress
 
 _LANES = 512
 _WORK = 1_000_000
@@ -76,24 +78,48 @@ class Group:
         return Refuted(Stimulus.chosen(self.environment, proof.pace, choices))
 
     def prove(self, thorough: bool) -> None:
-        bench, options = self._bench, self._bench.options
-        while bench.spent < options.pool_timeout:
-            pairs = list(islice(self.clustering.questions(thorough), bench.workers.count))
+        bench, workers = self._bench, self._bench.workers
+        while bench.spent < bench.options.pool_timeout:
+            pairs = list(islice(self.clustering.questions(thorough), workers.count))
             if not pairs:
                 return
-            start = bench.workers.clock()
-            outcomes = bench.workers.map(self._comparison(pair, thorough) for pair in pairs)
-            bench.spent += bench.workers.clock() - start
+            self._show_progress(thorough)
+            start, cores = workers.clock(), min(STRANDS, workers.count // len(pairs))
+            if thorough and cores > 1:
+                outcomes = self._race(pairs, cores)
+            else:
+                effort: Effort = "thorough" if thorough else "quick"
+                outcomes = list(workers.map(self._comparison(pair, effort, ONLY_CORE) for pair in pairs))
+            bench.spent += workers.clock() - start
             bench.checks.calls += len(pairs)
             for pair, outcome in zip(pairs, outcomes, strict=True):
                 self._learn(pair, outcome, thorough)
 
-    def _comparison(self, pair: Pair, thorough: bool) -> Job[Verdict]:
+    def _show_progress(self, thorough: bool) -> None:
+        bench, left = self._bench, sum(len(groups) - 1 for groups in self.clustering.classes())
+        how = " with slower methods" * thorough + " without X" * self.environment.two_valued
+        used = f"{bench.spent:.0f} of {bench.options.pool_timeout:g} s used"
+        progress.info("Proving%s: %d %s open, %s", how, left, plural("pair", left), used)
+
+    def _race(self, pairs: list[Pair], cores: int) -> list[object]:
+        """Several cores try other methods on each pair, until every pair has a verdict."""
+        jobs = [self._comparison(pair, "thorough", Core(at, cores)) for pair in pairs for at in range(cores)]
+        verdicts: dict[int, Verdict] = {}
+        with closing(self._bench.workers.run(jobs)) as outcomes:
+            for index, outcome in outcomes:
+                if isinstance(outcome, Proven | Refuted):
+                    verdicts.setdefault(index // cores, outcome)
+                else:
+                    self._bench.note_failure(outcome)
+                if len(verdicts) == len(pairs):
+                    break
+        return [verdicts.get(index, Undecided()) for index in range(len(pairs))]
+
+    def _comparison(self, pair: Pair, effort: Effort, core: Core) -> Job[Verdict]:
         options = self._bench.options
-        effort: Effort = "thorough" if thorough else "quick"
+        seconds = min(options.proof_timeout, options.pool_timeout - self._bench.spent)
         a, b = (self.machines[key] for key in pair)
-        job = Job(compare, a, b, self.relation, options.proof_timeout, effort)
-        return job.within(options.proof_timeout + options.elaboration_timeout)
+        return Job(compare, a, b, self.relation, seconds, effort, core).within(with_grace(seconds))
 
     def _learn(self, pair: Pair, outcome: object, thorough: bool) -> None:
         if isinstance(outcome, Proven | Refuted):

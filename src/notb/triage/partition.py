@@ -109,6 +109,10 @@ class Partition:
         group = self._groups[id]
         return group, group.clustering.class_of(self.reading.key(id))
 
+    def differ_from_zeros(self, a: str, b: str) -> bool:
+        """Without X, from a power-up of all zeros. They may still be equivalent from other power-ups."""
+        return a in self._without_x and self._without_x[a].differ_from_zeros(a, b)
+
     def apart_without_x(self, a: str, b: str) -> bool:
         split = self._without_x.get(a)
         return split is not None and split is self._without_x.get(b) and split.apart(a, b)

@@ -39,6 +39,20 @@ class Reading:
         environments = {id: structs.replace(each, two_valued=True) for id, each in self._environments.items()}
         return Reading(self._bench, self.params, self.designs, environments)
 
+    @cached_property
+    def with_open_unknowns(self) -> "Reading":
+        """The same designs with a free input for each X, and for each bit that has no initial value."""
+        environments = {
+            id: structs.replace(each, two_valued=True, open_unknowns=True)
+            for id, each in self._environments.items()
+        }
+        return Reading(self._bench, self.params, self.designs, environments)
+
+    def may_show_x(self, id: str) -> bool:
+        """False only if the design behaves the same in the two-valued reading."""
+        design, outputs = self.designs[id], self.machine(id).outputs.values()
+        return bool(design.four_state or design.boxes) or any(any(output.unknown) for output in outputs)
+
     def at(self, power_up: PowerUp) -> "Reading":
         return self.two_valued if power_up else self
 

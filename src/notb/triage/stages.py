@@ -5,12 +5,15 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from typing import Literal, NamedTuple
 
+from msgspec import structs
+
 from notb.circuit.netlist import Netlist
 from notb.errors import Missing, NotbError, Refusal
 from notb.frontend.names import check_names
 from notb.results import Cluster, Comparison, Result
 from notb.rule import Calibration
 from notb.source.families import lookalike_warnings
+from notb.text import plural
 from notb.triage.admission import admit
 from notb.triage.analysis import Analysis
 from notb.triage.clocking import infer_clocking
@@ -22,7 +25,9 @@ from notb.triage.partition import Partition
 from notb.triage.rules import cautions, rule_name, rule_of, vote_share
 from notb.triage.set_up import check_set_up
 from notb.triage.tops import choose_tops
-from notb.triage.workbench import Workbench
+from notb.triage.undecided import partial_proof
+from notb.triage.unknown_values import equal_for_all_unknowns
+from notb.triage.workbench import Workbench, progress
 
 _KEPT_FOR_TWO_VALUES = 0.25
 """The part of the pool's time that two-valued proofs have, even if other proofs used all of it."""
@@ -47,6 +52,8 @@ def examine(
         screen(analysis)
     clusters = prove(analysis)
     result = decide(analysis, clusters, task)
+    if result.open and result.undecided:
+        result.partial = partial_proof(analysis, result.undecided[0])
     result.seconds = round(time.monotonic() - start, 3)
     return result, analysis
 
@@ -54,8 +61,10 @@ def examine(
 def analyse(bench: Workbench, entries: Sequence[Entry], own_tops: bool = False) -> Analysis:
     """The stages before any proof of equivalence. They are all that explaining a stored result needs."""
     analysis = Analysis(bench, entries)
+    progress.info("Reading %d %s", len(entries), plural("design", len(entries)))
     choices = elaborate(analysis, own_tops)
     vote(analysis, choices)
+    progress.info("Simulating")
     split(analysis, choices)
     return analysis
 
@@ -176,12 +185,20 @@ def decide(analysis: Analysis, clusters: list[Cluster], task: str) -> Result:
     return result
 
 
+def _joined(clusters: list[Cluster]) -> Cluster:
+    unknown = {name for cluster in clusters for name in cluster.unknown_outputs}
+    unproven = {name for cluster in clusters for name in cluster.unproven_outputs} - unknown
+    return structs.replace(clusters[0], unknown_outputs=sorted(unknown), unproven_outputs=sorted(unproven))
+
+
 def compare(bench: Workbench, entries: Sequence[Entry], ids: tuple[str, str]) -> tuple[Comparison, Analysis]:
     """The same stages for two designs, with a verdict in place of the decision. `ids` gives their order."""
     start = time.monotonic()
     analysis = analyse(bench, entries, own_tops=True)
     clusters = [] if analysis.refused else prove(analysis)
     difference = analysis.difference(*ids) if len(clusters) == 2 else None
+    if difference and equal_for_all_unknowns(analysis, difference):
+        clusters, difference = [_joined(clusters)], None
     verdict: Literal["equivalent", "different", "undecided", "excluded"] = "excluded"
     if clusters:
         verdict = "equivalent" if len(clusters) == 1 else "different" if difference else "undecided"
@@ -194,8 +211,11 @@ def compare(bench: Workbench, entries: Sequence[Entry], ids: tuple[str, str]) ->
         assumptions=analysis.assumptions(),
         options=analysis.stored_options(analysis.admitted),
         checks=bench.checks,
-        seconds=round(time.monotonic() - start, 3),
+        seconds=0,
     )
+    if verdict == "undecided":
+        comparison.partial = partial_proof(analysis, ids)
+    comparison.seconds = round(time.monotonic() - start, 3)
     if verdict == "equivalent":
         comparison.unknown_outputs = clusters[0].unknown_outputs
         comparison.unproven_outputs = clusters[0].unproven_outputs

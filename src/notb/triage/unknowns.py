@@ -18,6 +18,7 @@ from notb.prove.unknowns import (
 )
 from notb.runtime.jobs import Failure, Job
 from notb.triage.group import Group
+from notb.triage.jobs import with_grace
 from notb.triage.workbench import Workbench
 
 G = TypeVar("G")
@@ -36,9 +37,9 @@ def _search(
     goals: G,
     share: float = _SHARE,
 ) -> Job[T]:
-    seconds = share * bench.options.proof_timeout
+    seconds = share * min(bench.options.proof_timeout, bench.options.pool_timeout / len(group.machines))
     job = Job(function, group.machines[key], group.environment, seconds, goals)
-    return job.within(seconds + bench.options.elaboration_timeout)
+    return job.within(with_grace(seconds))
 
 
 def undefined_goals(group: Group, key: str, design: Netlist, trusted: bool) -> frozenset[Goal]:

@@ -1,5 +1,6 @@
 """What every stage works with: the user's options, the workers, the cache, and a tally of the work done."""
 
+import logging
 from dataclasses import dataclass, field
 
 from notb.errors import Refusal, Unfinished
@@ -9,6 +10,9 @@ from notb.results import Checks, Obstacle
 from notb.runtime.cache import Cache
 from notb.runtime.jobs import Failure
 from notb.runtime.workers import Workers
+
+progress = logging.getLogger("notb.progress")
+"""Says what is being worked on, at the level INFO."""
 
 
 @dataclass

@@ -17,8 +17,11 @@ from notb.prove.backends import Model
 from notb.prove.backends.aiger import aiger
 from notb.prove.gates import plain_gates
 
+_SWEEP, _LARGE = "&get; &fraig -x -C 500; &put; ", 5000
+"""With more gates than this, it pays to merge the equal ones first."""
 _END = b"notb-end"
 _HEADER = re.compile(rb"aig \d{1,9} (\d{1,9}) (\d{1,9}) (\d{1,9}) \d{1,9}\n")
+_BOUNDED = re.compile(r"snl_UNK (\d{1,9}) ", re.ASCII)
 _COUNTEREXAMPLE = re.compile(r"snl_SAT .* (\d{1,9})\n[01]*\n([01]+)\n", re.ASCII)
 
 
@@ -27,6 +30,8 @@ class AbcReply(NamedTuple):
     steps: tuple[str, ...] = ()
     """When reached, and ABC says how: a digit for each input, in each step."""
     simplified: bytes | None = None
+    safe_steps: int = 0
+    """When unknown: no run of up to so many steps raises an output."""
 
 
 class _Abc:
@@ -89,7 +94,9 @@ def satisfy(graph: Graph, goal: int, seconds: float) -> Model | None:
     )
     if not targets:
         return None
-    reply = run_abc(aiger(circuit, targets), len(leaves) + 1, "iprove", seconds)
+    reply = run_abc(
+        aiger(circuit, targets), len(leaves) + 1, _SWEEP * (len(circuit.graph) > _LARGE) + "iprove", seconds
+    )
     if reply.status == "never":
         return None
     if len(reply.steps) != 1:
@@ -123,6 +130,8 @@ def parse_status(text: str, inputs: int) -> AbcReply:
     """ABC's status file: a verdict and the last step, the state at power-up, then all inputs step by step."""
     if text.startswith("snl_UNSAT "):
         return AbcReply("never")
+    if bounded := _BOUNDED.match(text):
+        return AbcReply("unknown", safe_steps=int(bounded[1]) + 1)
     found = _COUNTEREXAMPLE.match(text)
     if found is None or len(bits := found[2]) != inputs * (int(found[1]) + 1):
         return AbcReply("reached" if text.startswith("snl_SAT ") else "unknown")
