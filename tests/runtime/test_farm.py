@@ -47,11 +47,13 @@ def test_results_equal_the_local_ones_although_a_worker_is_killed(farm, jsonl, t
     address, _, *workers = farm
     (tmp_path / "headers").mkdir()
     (tmp_path / "headers" / "step.svh").write_text("`define STEP 1\n")
-    included = {"delta/1": '`include "step.svh"\n' + counter("`STEP")}
+    included = {"delta/1": '`include "step.svh"\n' + counter("`STEP * sizes::ONE")}
+    (tmp_path / "sizes.sv").write_text("package sizes; localparam ONE = 1; endpackage")
+    (tmp_path / "project.f").write_text("+incdir+headers sizes.sv")
     samples = rows("hard", {"a/1": SQUARE, "b/1": EXPANDED})
     for step in range(1, 6):
         samples += rows(f"t{step}", AGREEING | included | {"delta/2": counter(step)})
-    common = ("batch", jsonl("s.jsonl", samples), "--no-cache", "--proof-timeout", 2, "--include", "headers")
+    common = ("batch", jsonl("s.jsonl", samples), "--no-cache", "--proof-timeout", 2, "-F", "project.f")
     remote = start(*common, "--out", "remote", "--scheduler", address, cwd=tmp_path)
     victim = wait_for(lambda: next(filter(solvers, workers), None))
     children = victim.children(recursive=True)

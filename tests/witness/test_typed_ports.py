@@ -46,3 +46,13 @@ def test_an_enum_port_simulates(explained, icarus):
         module t(input p::e i, output p::e o); always @* if (i == p::B) o = p::%s; else o = i; endmodule"""
     _, files = explained(code % "A", code % "C")
     assert icarus(files).stdout.startswith("DIFFERENT: o is 0 in a, and 2 in b")
+
+
+def test_a_black_box_in_unnamed_generate_blocks_can_be_reached(explained, icarus):
+    code = """module pad(input i, output o); endmodule
+        module t(input a, output y);
+          if (1) begin if (0) begin end else begin
+            for (genvar n = 0; n < 1; n++) begin pad p(%s, y); end end end
+        endmodule"""
+    _, files = explained(code % "a", code % "!a", blackboxes=["pad"])
+    assert icarus(files).stdout.startswith("DIFFERENT: genblk1.genblk1.genblk1[0].p.i is")

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from pyslang import parsing, syntax
+from pyslang import ast, parsing, syntax
 
 from notb.frontend.compiling import Compiled, compile_source
 from notb.frontend.compiling.printing import printed, tokens_of
@@ -13,18 +13,45 @@ from notb.source.exported import Exported
 from notb.source.source import Source
 
 
-def renamed(source: Source, top: str, params: dict[str, str], synthesis: bool, suffix: str) -> Exported:
-    """What the top needs, with no macros. A name that is declared at file scope gets the suffix."""
+def renamed(
+    source: Source, top: str, params: dict[str, str], synthesis: bool, suffix: str, name_blocks: bool
+) -> Exported:
+    """What the top needs, with no macros. A name that is declared at file scope gets the suffix.
+
+    With `name_blocks`, generate blocks all get names, so that a testbench can reach a black box inside.
+    """
     release()
     compiled = compile_source(source, top, params, synthesis)
     names = _global_names(compiled)
-    text = printed(compiled.parsed, names, suffix)
+    labels = _block_labels(compiled) if name_blocks else {}
+
+    def appended(token: Any) -> str:
+        if token.kind == parsing.TokenKind.BeginKeyword:
+            return labels.get(token.location, "")
+        return suffix if token.kind == parsing.TokenKind.Identifier and token.valueText in names else ""
+
+    text = printed(compiled.parsed, appended)
     return Exported(
         text,
         frozenset(names),
         _data(compiled, "\n".join([text, *params.values()])),
         port_layout(compiled.top),
     )
+
+
+def _block_labels(compiled: Compiled) -> dict[Any, str]:
+    """By the location of its `begin`: the name that the standard gives to each unnamed generate block."""
+    labels: dict[Any, str] = {}
+
+    def label(symbol: Any) -> None:
+        block = symbol.syntax.block if symbol.kind == ast.SymbolKind.GenerateBlockArray else symbol.syntax
+        is_unnamed = block.kind == syntax.SyntaxKind.GenerateBlock and not (block.beginName or block.label)
+        if is_unnamed and symbol.externalName:
+            labels.setdefault(block.begin.location, f" : {symbol.externalName} ")
+
+    kinds = (ast.SymbolKind.GenerateBlock, ast.SymbolKind.GenerateBlockArray)
+    compiled.top.visit(lookup_table=dict.fromkeys(kinds, label))
+    return labels
 
 
 def _global_names(compiled: Compiled) -> set[str]:

@@ -71,10 +71,8 @@ def changes_on_witness(
     """In a worker. The module, file and lines of this design's changes that its run uses."""
     code = _code(source)
     trace = Trace(design, witness.steps, clocks)
-    box_inputs = [word for box in design.boxes for word in box.inputs.values()]
-    for word in [design.outputs[witness.output]] if witness.output in design.outputs else box_inputs:
-        trace.follow(word)
-    used = _Used(design, trace, code)
+    trace.follow(design.outputs[witness.output])
+    used = _Used(design, trace, code, witness.output)
     changed = list(_changed_lines(code, _code(rival)))
     lines = [line for line in changed if line in used or _declares_for(code, line, used.names_in_files)]
     groups = groupby(lines, lambda line: (_module_at(code, line), line[0]))
@@ -128,16 +126,19 @@ class _Used:
     constant, counts if it names a signal on the trace, or sets a constant that the trace's statements name.
     """
 
-    def __init__(self, design: Design, trace: Trace, code: Code) -> None:
+    def __init__(self, design: Design, trace: Trace, code: Code, output: str) -> None:
         self._code, words = code, trace.words
         signals = [signal for signal in design.signals if signal.word in words]
         taken = {*trace.arms, *(signal.place for signal in signals)}
         arms = {place for both in design.arms.values() for place in both}
         self._taken = self._statements(taken)
         self._recorded = self._statements(arms | {signal.place for signal in design.signals})
-        self._files = {path for path, _ in self._taken}
+        self._files = {path for path, _ in self._taken} | {
+            box.place.file for box in design.boxes if box.place.file
+        }
         self.names_in_files = {name for path in self._files for name in _NAME.findall(" ".join(code[path]))}
         self._signals = {name for signal in signals for name in _NAME.findall(signal.name)}
+        self._signals.add(output.rpartition(".")[2])  # a black box's input may be tied to a constant
         self._mentioned = {
             name for path, number in self._taken for name in _NAME.findall(code[path][number - 1])
         }

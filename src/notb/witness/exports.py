@@ -38,7 +38,9 @@ def export(analysis: Analysis, id: str, params: dict[str, str], suffix: str = ""
     source = next(entry.source for entry in analysis.entries if entry.id == id)
     if isinstance(source, Refusal) or isinstance(top, Refusal):
         return None
-    job = Job(remote.renaming.renamed, source, top, params, options.synthesis, suffix)
+    job = Job(
+        remote.renaming.renamed, source, top, params, options.synthesis, suffix, bool(options.blackboxes)
+    )
     (outcome,) = analysis.bench.workers.map([job.within(options.elaboration_timeout)])
     return outcome if isinstance(outcome, Exported) else None
 

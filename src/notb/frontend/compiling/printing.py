@@ -1,7 +1,7 @@
 """A linked design as text again, with its macros expanded and its headers in place."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from typing import Any
 
@@ -33,25 +33,26 @@ def tokens_of(node: Any) -> list[Any]:
     return found
 
 
-def printed(parsed: Parsed, renamed: Collection[str] = (), suffix: str = "") -> str:
-    """Wherever one of the `renamed` names occurs, it gets the suffix."""
-    return "".join(_printed(parsed, member, renamed, suffix) + "\n" for member in _packages_first(parsed))
+def _nothing(_: Any) -> str:
+    return ""
+
+
+def printed(parsed: Parsed, appended: Callable[[Any], str] = _nothing) -> str:
+    """`appended` gives what to add to the end of each token."""
+    return "".join(_printed(parsed, member, appended) + "\n" for member in _packages_first(parsed))
 
 
 def printed_node(parsed: Parsed, node: Any) -> str:
     """Without the comments before it."""
-    return _printed(parsed, node, (), "", with_preamble=False).strip()
+    return _printed(parsed, node, _nothing, with_preamble=False).strip()
 
 
-def _printed(
-    parsed: Parsed, node: Any, renamed: Collection[str], suffix: str, with_preamble: bool = True
-) -> str:
+def _printed(parsed: Parsed, node: Any, appended: Callable[[Any], str], with_preamble: bool = True) -> str:
     pieces = [""]
     for index, token in enumerate(tokens_of(node)):
         if index or with_preamble:
             pieces += _space_before(parsed, token, pieces[-1])
-        is_name = token.kind == parsing.TokenKind.Identifier
-        text = token.rawText + (suffix if is_name and token.valueText in renamed else "")
+        text = token.rawText + appended(token)
         pieces.append(text + " " if text.startswith("\\") else text)
     return re.sub(r"\n(?:[ \t]*+\n)++", "\n\n", "".join(pieces))
 
