@@ -5,6 +5,7 @@ from pathlib import Path
 
 from notb.errors import Refusal
 from notb.files import decode
+from notb.source.confinement import check_allowed, is_confined
 
 MAX_PROJECT_BYTES = 100_000_000
 
@@ -22,12 +23,19 @@ class Disk:
         return path.is_dir()
 
     def names(self, folder: Path) -> list[str]:
+        self.check_allowed(folder)
         return sorted(path.name for path in folder.iterdir())
 
     def real_path(self, path: Path) -> Path:
         return Path(os.path.realpath(path))
 
+    def check_allowed(self, path: Path) -> None:
+        """Raises if the caller is confined to some folders, and this leads out of them."""
+        if is_confined():
+            check_allowed(path, self.real_path(path))
+
     def read_bytes(self, path: Path, limit: int) -> bytes:
+        self.check_allowed(path)
         with path.open("rb") as file:
             return file.read(limit)
 

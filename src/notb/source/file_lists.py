@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from notb.errors import NotbError
+from notb.source.confinement import is_confined
 from notb.source.disk import Disk, absolute
 
 LIST_SUFFIXES = (".f", ".flist", ".vc", ".vf")
@@ -111,6 +112,8 @@ class _Reader:
         name = found[1] or found[2] or found[3]
         if name not in os.environ:
             raise self._error(f"the environment variable {name} is not set")
+        if is_confined() and not self._disk.is_folder(Path(os.environ[name])):  # it could be a key
+            raise self._error(f"the environment variable {name} is not used here, since it names no folder")
         return os.environ[name]
 
     def _value_of(self, option: str) -> str:

@@ -105,12 +105,14 @@ class Revision(Disk):
         return found.mode == _FOLDER if found else super().is_folder(real)
 
     def names(self, folder: Path) -> list[str]:
+        self.check_allowed(folder)
         real = self.real_path(folder)
         if real in self._objects:
             return sorted(self._children.get(real, []))
         return super().names(real) if self._is_on_disk_only(real) else []
 
     def read_bytes(self, path: Path, limit: int) -> bytes:
+        self.check_allowed(path)
         real = self.real_path(path)
         if found := self._objects.get(real):
             return self._content(found)[:limit]

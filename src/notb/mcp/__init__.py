@@ -1,0 +1,1 @@
+"""NoTB's tools for a coding agent, over the Model Context Protocol."""

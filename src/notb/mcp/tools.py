@@ -1,0 +1,157 @@
+"""What each tool does. They block, and know nothing of the protocol."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import structs
+from rich.console import Console
+
+from notb.api.answering import AnswerScript
+from notb.api.session import Session
+from notb.errors import NotbError
+from notb.generate.settings import Sampling
+from notb.mcp import arguments
+from notb.mcp.summaries import drawn, outcome_text
+from notb.render.terminal.questions import show_conclusion, show_question, show_suggestion
+from notb.resolve.answers import DesignerAnswer, DesignerQuestion, Resolution, Suggestion
+from notb.source.confinement import confined
+from notb.source.disk import Disk
+
+
+@dataclass
+class ToolCall:
+    """What a running tool shares with the server."""
+
+    doing: str
+    """For progress reports."""
+    cancel: threading.Event = field(default_factory=threading.Event)
+
+
+class ToolEntry(NamedTuple):
+    arguments: type[arguments.ToolArguments]
+    function: Callable[[Any, ToolCall], str]
+    doing: str
+
+
+class Toolbox:
+    """`sampling` names the panel that `run` asks. With None there is no such tool, and nothing is spent."""
+
+    def __init__(self, session: Session, folders: Sequence[Path], sampling: Sampling | None) -> None:
+        self._session, self.folders = session, folders
+        self.tools = {
+            "equiv": ToolEntry(arguments.EquivArguments, self._equiv, "Comparing the designs"),
+            "triage": ToolEntry(arguments.TriageArguments, self._triage, "Comparing the candidates"),
+            "next_question": ToolEntry(arguments.QuestionArguments, self._question, "Finding a question"),
+            "answer": ToolEntry(arguments.AnswerArguments, self._answer, "Applying the answer"),
+        }
+        if sampling and sampling.config:
+            self._sampling, self._config = sampling, Path(sampling.config)
+            self._config_at_start = self._config.read_bytes()
+            self.tools["run"] = ToolEntry(arguments.RunArguments, self._run, "Asking the models")
+
+    def call(self, tool: ToolEntry, given: arguments.ToolArguments, call: ToolCall) -> str:
+        with confined(self.folders):
+            if isinstance(given, arguments.DesignArguments):
+                for name in (*given.file_lists, *given.include):
+                    _allowed(name)
+            return tool.function(given, call)
+
+    def _equiv(self, given: arguments.EquivArguments, call: ToolCall) -> str:
+        out = _output_folder(given.out) if given.out else None
+        comparison = self._session.equiv(
+            _allowed(given.a),
+            _allowed(given.b) if given.b else None,
+            given.options(self._session.options),
+            base=_plain(given.base) if given.base else None,
+            out=out,
+            explain=True,
+            cancel=call.cancel,
+        )
+        return outcome_text(comparison, out)
+
+    def _triage(self, given: arguments.TriageArguments, call: ToolCall) -> str:
+        out = _output_folder(given.out) if given.out else None
+        options = given.options(self._session.options)
+        result = self._session.triage(_allowed(given.folder), options, out=out, cancel=call.cancel)
+        return outcome_text(result, out)
+
+    def _run(self, given: arguments.RunArguments, call: ToolCall) -> str:
+        def on_progress(done: int, total: int) -> None:
+            call.doing = (
+                f"Asking the models: {done} of {total}" if done < total else "Comparing the candidates"
+            )
+
+        if self._config.read_bytes() != self._config_at_start:  # it says what is run, and where keys are sent
+            raise NotbError(f"{self._config} has changed. Ask the user to restart the server.", "options")
+        out = _output_folder(given.out)
+        interface = _allowed(given.interface) if given.interface else None
+        sampling = structs.replace(self._sampling, interface=interface, revise=given.revise or None)
+        options = given.options(self._session.options)
+        result = self._session.run(
+            _allowed(given.spec), out, sampling, options, on_progress=on_progress, cancel=call.cancel
+        )
+        return outcome_text(result, out)
+
+    def _question(self, given: arguments.QuestionArguments, call: ToolCall) -> str:
+        return self._resolve(given.folder, given.task, _OneAnswer(), call)
+
+    def _answer(self, given: arguments.AnswerArguments, call: ToolCall) -> str:
+        return self._resolve(given.folder, given.task, _OneAnswer(given.question, str(given.answer)), call)
+
+    def _resolve(self, folder: str, task: str | None, script: "_OneAnswer", call: ToolCall) -> str:
+        self._session.resolve(_output_folder(folder), task=task, answers=script, cancel=call.cancel)
+        return "\n\n".join(script.shown)
+
+
+class _OneAnswer(AnswerScript):
+    """Answers only the question of that number, so that a call that is repeated cannot answer the next."""
+
+    def __init__(self, number: int | None = None, reply: str = "") -> None:
+        super().__init__()
+        self._number, self._reply = number, reply
+        self.shown: list[str] = []
+
+    def ask(self, question: DesignerQuestion, number: int) -> DesignerAnswer | None:
+        if number == self._number:
+            self._number = None
+            return question.read(self._reply)
+        self._show(lambda console: show_question(console, question, number))
+        self.shown.append(f"Next: answer, with question={number}.")
+        return None
+
+    def suggested(self, suggestion: Suggestion | None) -> None:
+        self._show(lambda console: show_suggestion(console, suggestion))
+
+    def concluded(self, resolution: Resolution, files: list[Path]) -> None:
+        if self._number is not None:
+            raise NotbError(f"question {self._number} is not open, so nothing was saved. Call next_question.")
+        if resolution.question is None:
+            self._show(lambda console: show_conclusion(console, resolution, files))
+
+    def _show(self, draw: Callable[[Console], None]) -> None:
+        self.shown.append(drawn(draw))
+
+
+def _plain(text: str) -> str:
+    if "\0" in text:
+        raise NotbError("a path or a revision cannot hold a NUL")
+    return text
+
+
+def _allowed(name: str) -> Path:
+    path = Path(_plain(name))
+    Disk().check_allowed(path)
+    return path
+
+
+def _output_folder(name: str) -> Path:
+    """Its files are read and written by their names, so no link among them may lead outside."""
+    folder = _allowed(name)
+    for parent, folders, files in os.walk(folder):
+        for entry in (*folders, *files):
+            Disk().check_allowed(Path(parent, entry))
+    return folder
