@@ -113,13 +113,9 @@ class RunArguments(PoolArguments, kw_only=True):
     out: Annotated[str, Meta(description="The folder for replies and the result. Keep it from call to call.")]
     interface: Annotated[str | None, Meta(description="A file with the module header to implement.")] = None
     revise: Annotated[
-        int,
-        Meta(
-            ge=0,
-            le=10,
-            description="Rounds in which a model may fix a compile error or a ruled-out behaviour.",
-        ),
-    ] = 0
+        Annotated[int, Meta(ge=0, le=10)] | None,
+        Meta(description="Rounds in which a model may fix a compile error or a ruled-out behaviour."),
+    ] = None
 
 
 class QuestionArguments(ToolArguments, kw_only=True):

@@ -60,12 +60,14 @@ def _few(lines: Sequence[str], most: int = _MOST_ITEMS) -> str:
 
 
 def _clipped(line: str) -> str:
-    return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…"
+    half = _LONGEST_LINE // 2
+    return line if len(line) <= _LONGEST_LINE else f"{line[:half]}…{line[-half:]}"
 
 
 def _clusters(result: Result) -> str:
     lines = [_cluster(number, cluster) for number, cluster in enumerate(result.clusters, 1)]
-    return "\n".join(filter(None, [_few(lines), _few([wording.undecided(result)])]))
+    revisions = [f"Revised: {each.id} replaces {each.parent}: {each.reason}" for each in result.revisions]
+    return "\n".join(filter(None, [_few(lines), _few([wording.undecided(result)]), _few(revisions)]))
 
 
 def _cluster(number: int, cluster: Cluster) -> str:

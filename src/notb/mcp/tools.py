@@ -89,7 +89,7 @@ class Toolbox:
             raise NotbError(f"{self._config} has changed. Ask the user to restart the server.", "options")
         out = _output_folder(given.out)
         interface = _allowed(given.interface) if given.interface else None
-        sampling = structs.replace(self._sampling, interface=interface, revise=given.revise or None)
+        sampling = structs.replace(self._sampling, interface=interface, revise=given.revise)
         options = given.options(self._session.options)
         result = self._session.run(
             _allowed(given.spec), out, sampling, options, on_progress=on_progress, cancel=call.cancel
