@@ -166,8 +166,9 @@ class Statements(Expressions):
         inner = replace(scope if kind == "repeat" else scope.reading(counter), in_loop=True)
         body = self.statement(inner, depth) + self.statement(inner, 0)
         if kind == "repeat":
-            times = self.pick([limit, self.spelled(data, icarus=f"int'({data})")])
-            return f"repeat ({times}) begin\n{body}end\n"
+            times = self.pick([limit, data])
+            head = self.spelled(f"repeat ({times})", icarus=f"for (int {i} = {times}; {i} > 0; {i}--)")
+            return f"{head} begin\n{body}end\n"
         if kind == "foreach":
             array = self.pick(arrays)
             indices = array.type.indices

@@ -25,12 +25,12 @@ class Subroutines(Statements):
             values = [self.value(type, scope.known(), depth) for type in function.arguments]
             return f"{function.name}({', '.join(values)})"
         name, formals = self.fresh("f"), [self._formal(scope) for _ in range(self.pick([1, 2]))]
-        result = Variable(
-            name, self.vector(not scope.unknown and self.chance(0.15)), scope.unknown, local=True
-        )
+        type = self.vector(two_state=not scope.unknown and self.chance(0.15))
+        result = Variable(self.spelled(name, icarus="result"), type, scope.unknown, local=True)
         inner = Scope(scope.block, (), unknown=scope.unknown, subroutine="function", result=result)
         start, inner = self.defaults([result], inner.writing(*formals))
         body = start + self.statements(inner, 1)
+        body = self.spelled(body, icarus=f"{type.name} result;\n{body}return result;\n")
         ports = ", ".join(f"input {each.type.name} {each.name}" for each in formals)
         head = f"function {self.pick(['automatic ', ''])}{result.type.name} {name}({ports});"
         scope.block.subroutines.append(self.removable(f"{head}\n{body}endfunction\n"))
