@@ -55,14 +55,14 @@ def waves_for(seed: int) -> Waves:
     return stimulus(seed // BATCH, _STEPS)
 
 
-def audit(seeds: Sequence[int], with_verilator: bool) -> list[Row]:
-    """Of seeds in one batch. Where Icarus contradicts us, Verilator runs in any case."""
+def audit(seeds: Sequence[int], with_verilator: bool, referee: bool = True) -> list[Row]:
+    """Of seeds in one batch. With `referee`, Verilator runs wherever Icarus contradicts us."""
     programs = [generate(seed) for seed in seeds]
     rows = [
         Row(seed, each.source, each.sink, sorted(each.features))
         for seed, each in zip(seeds, programs, strict=True)
     ]
-    judge(programs, rows, waves_for(seeds[0]), with_verilator, referee=True)
+    judge(programs, rows, waves_for(seeds[0]), with_verilator, referee)
     return rows
 
 
