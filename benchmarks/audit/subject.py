@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
@@ -52,6 +53,7 @@ def tasks_of(corpus: Path, results: Path) -> Iterator[Task]:
 
 def circuit_of(text: str, top: str) -> Netlist:
     """Runs the front end in this process. Raises Refusal."""
+    sys.setrecursionlimit(1_000_000)  # as in NoTB's workers
     return elaborate(Source.of(text), top, {})
 
 
