@@ -6,7 +6,8 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -143,7 +144,7 @@ def _verilator_runtime() -> list[str]:
     return [*flags, "-include", str(built / "common.h"), *map(str, built.glob("*.o")), "-pthread"]
 
 
-def _verilator(folder: Path) -> list[str]:
+def _verilate(folder: Path) -> None:
     quiet = ["-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wno-BLKANDNBLK", "-Wno-ENUMVALUE", "--no-assert"]
     quiet += ["-fno-dfg", "--error-limit", "1000", "-Wno-MULTIDRIVEN", "-Wno-UNOPTFLAT"]
     unknowns = ["--x-assign", "unique", "--x-initial", "unique"]
@@ -151,19 +152,29 @@ def _verilator(folder: Path) -> list[str]:
         ["verilator", "--cc", "--main", "--timing", *quiet, *unknowns, "--top", "audit_bench", "all.sv"],
         folder,
     )
+
+
+def _verilator(folder: Path) -> list[str]:
+    _verilate(folder)
     parts = sorted(folder.glob("obj_dir/*.cpp"))
     (folder / "all.cpp").write_text("".join(f'#include "{part}"\n' for part in parts))
     _call(["g++", "all.cpp", *_verilator_runtime(), "-o", "bench"], folder)
     return [str(folder / "bench"), "+verilator+rand+reset+2", "+verilator+seed+1"]
 
 
-def simulated(designs: Sequence[Design], waves: Waves, simulator: Simulator = "icarus") -> list[Trace]:
-    """The designs share one compilation, so their modules need different names."""
+@contextmanager
+def _written(designs: Sequence[Design], waves: Waves) -> Iterator[Path]:
+    """A folder with the designs and their bench. An error in one names it by its number."""
     with tempfile.TemporaryDirectory(prefix="notb-audit-") as name:
-        folder = Path(name)
         texts = [f'`line 1 "design{number}" 0\n{each.text}\n' for number, each in enumerate(designs)]
         source = f'`timescale 1ns/1ps\n{"".join(texts)}`line 1 "bench" 0\n{testbench(designs, waves)}'
-        (folder / "all.sv").write_text(source, encoding="utf-8")
+        Path(name, "all.sv").write_text(source, encoding="utf-8")
+        yield Path(name)
+
+
+def simulated(designs: Sequence[Design], waves: Waves, simulator: Simulator = "icarus") -> list[Trace]:
+    """The designs share one compilation, so their modules need different names."""
+    with _written(designs, waves) as folder:
         if simulator == "verilator":
             command = _verilator(folder)
         else:
@@ -192,12 +203,32 @@ def simulated_apart(designs: Sequence[Design], waves: Waves, simulator: Simulato
         return list(simulated(designs, waves, simulator)) if designs else []
     except SimulatorError as error:
         message = str(error)
-    lines = [line for line in message.splitlines() if re.search("(?i)error|sorry: (?!constant sel)", line)]
-    if len(designs) == 1:
-        return [(lines or [message])[0][:300]]
-    blamed = {int(found[1]): line for line in reversed(lines) if (found := re.search(r"design(\d+):", line))}
-    if not blamed:
-        halves = designs[: len(designs) // 2], designs[len(designs) // 2 :]
-        return [trace for half in halves for trace in simulated_apart(half, waves, simulator)]
+
+    def attempt(some: Sequence[Design]) -> None:
+        if not message.startswith("verilator:"):
+            simulated(some, waves, simulator)
+            return
+        with _written(some, waves) as folder:  # spares the slow C++ compiler
+            _verilate(folder)
+
+    blamed = _blame(designs, message, attempt) or dict.fromkeys(range(len(designs)), message[:300])
     others = iter(simulated_apart([d for n, d in enumerate(designs) if n not in blamed], waves, simulator))
     return [blamed[number] if number in blamed else next(others) for number in range(len(designs))]
+
+
+def _blame(
+    designs: Sequence[Design], message: str, attempt: Callable[[Sequence[Design]], None]
+) -> dict[int, str]:
+    """The errors of some designs, by position: those that the message names, or else one found by halving."""
+    lines = [line for line in message.splitlines() if re.search("(?i)error|sorry: (?!constant sel)", line)]
+    if len(designs) == 1:
+        return {0: (lines or [message])[0][:300]}
+    if named := {int(found[1]): line for line in lines[::-1] if (found := re.search(r"design(\d+):", line))}:
+        return named
+    middle = len(designs) // 2
+    for start, half in ((0, designs[:middle]), (middle, designs[middle:])):
+        try:
+            attempt(half)
+        except SimulatorError as error:
+            return {start + number: line for number, line in _blame(half, str(error), attempt).items()}
+    return {}

@@ -123,7 +123,9 @@ class Types:
         left, right = self.bounds(size)
         flat = plain(size * element.width, False, element.two_state)
         if not packed:
-            name = self._typedef(element.name, f" [{size}]" if left == 0 < right else f" [{left}:{right}]", flat)
+            name = self._typedef(
+                element.name, f" [{size}]" if left == 0 < right else f" [{left}:{right}]", flat
+            )
         elif element.kind == "vector" and not element.signed:
             name = self._typedef(element.name.replace("[", f"[{left}:{right}]["), "", flat)
         else:
