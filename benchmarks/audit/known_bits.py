@@ -114,7 +114,10 @@ def _against_icarus(
         wrong &= ours != Z
     if program.sink == _TWO_STATE:  # it turns X into 0, where the filled program has another value
         wrong &= differs
-    elif program.sink != "a condition":  # on which Icarus takes `else`, even if every value says otherwise
+    elif program.sink in (
+        None,
+        "only operators",
+    ):  # elsewhere X that spreads too far takes `else`, or drops a write
         wrong |= differs & ((theirs != X) | (ours == Z))
     row.known, row.spread = int(known.sum()), int((differs & ~wrong).sum())
     row.cautious = int((~known & shown & waves.live[:, :, None]).sum())

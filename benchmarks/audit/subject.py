@@ -101,7 +101,7 @@ def interface_of(designs: Sequence[Netlist], result: Result | None = None) -> In
 
 def _clocking_inputs(designs: Iterable[Netlist]) -> Iterator[Pin]:
     for design in designs:
-        leaves = design.graph.support({register.clock for register in design.registers})
+        leaves = design.graph.support(design.clock_nets)
         for name, word in design.inputs.items():
             yield from (Pin("in", name, bit) for bit, leaf in enumerate(word) if leaf in leaves)
 
@@ -137,7 +137,7 @@ def predicted(design: Netlist, waves: Waves) -> Trace:
     """What the circuit that NoTB proves shows. All is X during the opening reset."""
     machine = build_machine(design, _environment(design, waves.interface))
     pins, levels = _pins_and_levels(machine, waves)
-    if not machine.circuit.states:  # every step can be a lane of its own
+    if not machine.circuit.sequential:  # every step can be a lane of its own
         levels = levels.reshape(waves.live.size, 1, len(pins))
     bits = output_bits(Port(port.name, port.direction, port.width) for port in design.ports)
     outputs = [(machine.outputs[name], bit) for name, bit in bits]

@@ -70,9 +70,7 @@ class Trial:
     def __init__(self, reference: str, result: Result, cycles: int) -> None:
         self._reference, self._top = reference, result.assumptions.top or ""
         design = subject.circuit_of(reference, self._top)
-        self._waves = Waves.random(
-            subject.interface_of([design], result), cycles, 4 if design.registers else 1
-        )
+        self._waves = Waves.random(subject.interface_of([design], result), cycles, 4 if design.stores else 1)
         self._ours = subject.predicted(design, self._waves)
 
     @cached_property

@@ -177,11 +177,10 @@ class Expressions(Selects):
     def subject(self, scope: Scope, depth: int) -> tuple[str, int, bool]:
         """A narrow value to match, with its width and its sign."""
         width, signed = self.pick([2, 2, 3, 4]), self.chance(0.25)
-        return (
-            f"{'$signed' if signed else '$unsigned'}({width}'({self.expression(scope, depth)}))",
-            width,
-            signed,
-        )
+        text = self.expression(scope, depth)
+        if scope.signals():  # NoTB refuses a case on a constant X
+            text = f"{text} ^ {self.read(self.pick(scope.signals()), scope, 0)}"
+        return f"{'$signed' if signed else '$unsigned'}({width}'({text}))", width, signed
 
     def _matching(self, scope: Scope, depth: int) -> tuple[str, list[str]]:
         subject, width, signed = self.subject(scope, depth)

@@ -72,7 +72,7 @@ class _Modules(Processes):
 
     def _parameter(self, scope: Scope) -> Variable:
         self.uses("parameter")
-        constant = Variable(self.fresh("P"), self.vector(integers=False), local=True)
+        constant = Variable(self.fresh("P"), self.vector(integers=False), local=True, constant=True)
         value = self._binary(Scope(scope.block, ()), 0)[0]
         scope.block.declarations.append(
             self.removable(f"localparam {constant.type.name} {constant.name} = {value};\n")
@@ -100,7 +100,7 @@ class _Modules(Processes):
         self.uses("submodule")
         types = [self.datatype(False, packed=True) for _ in "ab"]
         inputs = [Variable(self.fresh("in"), type, scope.unknown) for type in types]
-        constant = Variable("K", Type("vector", "", 4), local=True)
+        constant = Variable("K", Type("vector", "", 4), local=True, constant=True)
         inner = Scope(Block(), (constant, *inputs), unknown=scope.unknown)
         result = self._result(inner, self._items(inner, 1, nesting=0))
         ports = [f"input {each.type.name} {each.name}" for each in inputs]
@@ -150,7 +150,9 @@ class _Modules(Processes):
         self.uses("generate")
         width, index = self.rng.randint(1, 4), self.fresh("g")
         wire = self._wire(scope, 2 * width)
-        genvar = Variable(self.spelled(index, icarus=f"32'({index})"), Type("vector", "", 32), local=True)
+        genvar = Variable(
+            self.spelled(index, icarus=f"32'({index})"), Type("vector", "", 32), local=True, constant=True
+        )
         inner = replace(scope.reading(genvar), block=Block())
         result = self._result(inner, self._items(inner, 1, nesting=0))
         target = f"assign {wire.name}[{index} * {width} +: {width}]"

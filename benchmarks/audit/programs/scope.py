@@ -13,6 +13,7 @@ class Variable:
     """It may be X."""
     operator: str = "="
     local: bool = False
+    constant: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,9 @@ class Scope:
 
     def visible(self) -> list[Variable]:
         return [variable for variable in self.readable if self.unknown or not variable.unknown]
+
+    def signals(self) -> list[Variable]:
+        return [variable for variable in self.visible() if not variable.constant]
 
     def reading(self, *variables: Variable) -> "Scope":
         return replace(self, readable=self.readable + variables)

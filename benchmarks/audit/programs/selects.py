@@ -64,14 +64,16 @@ class Selects(Types, ABC):
 
     def _index(self, low: int, high: int, scope: Scope, depth: int, may_miss: bool) -> tuple[str, str, bool]:
         """Its text, its value as a wide signed number, and whether it is surely between the bounds."""
-        if depth <= 0 or self.chance(0.3) or (low == high and not may_miss):
+        if depth <= 0 or self.chance(0.3) or not scope.signals():
             constant = str(self.rng.randint(low, high))
             return constant, f"({constant})", True
-        operand, span = self.expression(scope, depth - 1), high - low + 1
+        # slang rejects a constant index that is X, or very wide.
+        operand, span = self.read(self.pick(scope.signals()), scope, depth - 1), high - low + 1
+        if self.chance(0.2):
+            operand = f"({operand} {self.pick('+-^')} {self.expression(scope, 0)})"
         if may_miss and self.chance(0.7):
             self.uses("index out of range")
             width = self.pick([span.bit_length(), span.bit_length(), 1 + span.bit_length(), 2, 34])
-            operand = f"({operand} ^ s)" if width > 32 else operand  # slang rejects so wide a constant
             text = f"{self.pick(['$signed', '$unsigned', '$unsigned'])}({width}'({operand}))"
             return text, f"$signed(44'({text}))", False
         if span == 1:

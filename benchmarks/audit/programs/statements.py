@@ -9,7 +9,8 @@ from benchmarks.audit.programs.expressions import Expressions
 from benchmarks.audit.programs.program import Part
 from benchmarks.audit.programs.scope import Scope, Variable
 
-_COMPOUND = ["+", "-", "&", "|", "^", "<<", ">>", ">>>"]
+_COMPOUND = [*"+-^" * 4, "&", "|", "<<", ">>", ">>>"]
+"""Most keep what was assigned before in sight."""
 _INT = Type("vector", "int", 32, signed=True, two_state=True)
 
 
@@ -33,8 +34,11 @@ class Statements(Expressions):
 
     def condition(self, scope: Scope) -> str:
         """Most wide values are seldom zero, so most conditions are cut to one bit."""
-        text = self.expression(self.steering(scope, "a condition"), self.pick([0, 1, 1, 2]))
-        text = self.pick([text, f"1'({text})", f"1'({text})", f"(^{{{text}}})"])
+        steering = self.steering(scope, "a condition")
+        text = self.expression(steering, self.pick([0, 1, 1, 2]))
+        if signals := steering.signals():  # so that it is seldom constant
+            mixed = f"1'({text} ^ {self.read(self.pick(signals), steering, 0)})"
+            text = self.pick([text, f"1'({text})", f"(^{{{text}}})", mixed, mixed])
         return self.mutable("negated condition", text, [f"!({text})"])
 
     def defaults(self, variables: Sequence[Variable], scope: Scope) -> tuple[str, Scope]:
@@ -88,7 +92,7 @@ class Statements(Expressions):
             flat = text
         if path.overhangs:
             self.program.suits_verilator = False
-        elif operator == "=" and self.chance(0.25):
+        elif operator == "=" and self.chance(0.55):
             sign, old = self.one_of("operator", _COMPOUND), path.typed(self._cut(path))
             value, step = self.expression(scope, 1), self.pick("+-")
             text, new = self.pick(
