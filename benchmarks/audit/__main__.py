@@ -1,5 +1,6 @@
 """Audits NoTB against Icarus Verilog, Verilator and Yosys. See docs/audit.md."""
 
+import gc
 import os
 import shutil
 import sys
@@ -22,6 +23,7 @@ Pieces = Iterable[tuple[str, Callable[[], list[Any]]]]
 
 @click.group(help=__doc__)
 def main() -> None:
+    gc.set_threshold(100_000, 50, 100)  # as in NoTB's workers: circuits are many small objects
     for program in ("iverilog", "verilator", "g++"):
         if not shutil.which(program):
             raise click.UsageError(f"the audit needs {program} on PATH")

@@ -47,7 +47,8 @@ class Scope:
     steering: tuple[Variable, ...] | None = None
     """If given, all that conditions and the indices of targets may read."""
     clocked: bool = False
-    in_loop: bool = False
+    loop: str | None = None
+    """The label of the innermost loop."""
     labels: tuple[str, ...] = ()
     """The blocks that `disable` may leave."""
     subroutine: str | None = None

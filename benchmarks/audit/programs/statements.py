@@ -57,13 +57,13 @@ class Statements(Expressions):
 
     def statement(self, scope: Scope, depth: int) -> str:
         nested, free = depth > 0, scope.steering is None
-        can_jump = scope.in_loop or bool(scope.labels) or scope.subroutine is not None
+        can_jump = bool(scope.loop) or bool(scope.labels) or scope.subroutine is not None
         form = self.weighted(
             {
                 self._assignment: 4,
                 self._if: 3 * nested,
                 self._case: 2 * nested,
-                self._loop: 2.5 * nested * free * (0.3 if scope.in_loop else 1),
+                self._loop: 2.5 * nested * free * (0.3 if scope.loop else 1),
                 self._block: 1 * nested * free,
                 self._jump: 2 * can_jump,
                 self.procedure_call: 1.2 * nested * free * (scope.subroutine is None),
@@ -158,44 +158,58 @@ class Statements(Expressions):
         return f"{width}'{'s' * signed}b{digits}"
 
     def _loop(self, scope: Scope, depth: int) -> str:
-        kind = self.pick(["for", "for", "foreach", "while", "do", "repeat", "forever", "while on data"])
+        """In Icarus, `break` disables a block around the loop, and `continue` one around its body."""
         arrays = [each for each in scope.readable if each.type.bounds and len(each.type.indices) <= 4]
         arrays = [each for each in arrays if each.type.kind != "vector" or not each.local]
-        kind = "for" if kind == "foreach" and not arrays else kind
+        kinds = ["for", "for", "while", "do", "repeat", "forever", "while on data"]
+        kind = self.pick(kinds + ["foreach"] * bool(arrays))
         self.uses(kind)
-        i, limit = self.fresh("i"), str(self.pick([2, 3]))
-        limit = self.mutable("loop bound", limit, [str(int(limit) - 1)])
-        data = f"{{2'({self.expression(scope.known(), 1)})}}"
+        i, label = self.fresh("i"), self.fresh("loop")
         counter = Variable(i, _INT if kind in ("for", "foreach") else plain(3), local=True)
-        inner = replace(scope if kind == "repeat" else scope.reading(counter), in_loop=True)
+        inner = replace(scope if kind == "repeat" else scope.reading(counter), loop=label)
         body = self.statement(inner, depth) + self.statement(inner, 0)
-        if kind == "repeat":
-            times = self.pick([limit, data])
-            head = self.spelled(f"repeat ({times})", icarus=f"for (int {i} = {times}; {i} > 0; {i}--)")
-            return f"{head} begin\n{body}end\n"
-        if kind == "foreach":
-            array = self.pick(arrays)
-            indices = array.type.indices
-            counted = f"for (int {i} = {indices.start}; {i} != {indices.stop}; {i} += {indices.step})"
-            return f"{self.spelled(f'foreach ({array.name}[{i}])', icarus=counted)} begin\n{body}end\n"
-        if kind == "for":
-            head = self.pick(
-                [
-                    f"int {i} = 0; {i} < {limit}; {i}++",
-                    f"int {i} = {limit} - 1; {i} >= 0; {i}--",
-                    f"int {i} = -1; {i} <= {limit}; {i} += 2",
-                    f"int {i} = 0; {i} < {limit} && {self.condition(scope.known())}; {i} = {i} + 1",
-                    f"int {i} = 0; {i} < {data}; ++{i}",
-                ]
+        body = self.spelled(body, icarus=f"begin : {label}_body\n{body}end\n")
+        if kind in ("for", "foreach", "repeat"):
+            head = (
+                self._foreach(i, self.pick(arrays)) if kind == "foreach" else self._counting(kind, i, scope)
             )
-            return f"for ({head}) begin\n{body}end\n"
+            loop = f"{head} begin\n{body}end\n"
+            return self.spelled(loop, icarus=f"begin : {label}\n{loop}end\n")
+        limit, data = self._limits(scope)
         loop = {
             "while": f"{i} = 0;\nwhile ({i} < {limit}) begin\n{i}++;\n{body}end\n",
             "do": f"{i} = 0;\ndo begin\n{i}++;\n{body}end while ({i} < {self.pick([limit, data])});\n",
             "forever": f"{i} = 0;\nforever begin\nif ({i} == {limit}) break;\n{i}++;\n{body}end\n",
             "while on data": f"{i} = {data};\nwhile ({i} != 0) begin\n{i} = {i} >> 1;\n{body}end\n",
         }[kind]
-        return f"begin : {self.fresh('loop')}\nlogic [2:0] {i};\n{loop}end\n"
+        return f"begin : {label}\nlogic [2:0] {i};\n{loop}end\n"
+
+    def _limits(self, scope: Scope) -> tuple[str, str]:
+        """A constant number of rounds, and one that depends on data."""
+        rounds = self.pick([2, 3])
+        constant = self.mutable("loop bound", str(rounds), [str(rounds - 1)])
+        return constant, f"{{2'({self.expression(scope.known(), 1)})}}"
+
+    def _foreach(self, i: str, array: Variable) -> str:
+        indices = array.type.indices
+        counted = f"for (int {i} = {indices.start}; {i} != {indices.stop}; {i} += {indices.step})"
+        return self.spelled(f"foreach ({array.name}[{i}])", icarus=counted)
+
+    def _counting(self, kind: str, i: str, scope: Scope) -> str:
+        """The head of a `for` or a `repeat`."""
+        limit, data = self._limits(scope)
+        if kind == "repeat":
+            times = self.pick([limit, data])
+            return self.spelled(f"repeat ({times})", icarus=f"for (int {i} = {times}; {i} > 0; {i}--)")
+        return self.pick(
+            [
+                f"for (int {i} = 0; {i} < {limit}; {i}++)",
+                f"for (int {i} = {limit} - 1; {i} >= 0; {i}--)",
+                f"for (int {i} = -1; {i} <= {limit}; {i} += 2)",
+                f"for (int {i} = 0; {i} < {limit} && {self.condition(scope.known())}; {i} = {i} + 1)",
+                f"for (int {i} = 0; {i} < {data}; ++{i})",
+            ]
+        )
 
     def _block(self, scope: Scope, depth: int) -> str:
         """A named block, with a variable of its own."""
@@ -210,13 +224,15 @@ class Statements(Expressions):
         return f"begin : {label}\n{start}{self.statements(inner, depth)}{self.removable(last)}end\n"
 
     def _jump(self, scope: Scope, depth: int) -> str:
-        kinds = ["break", "continue"] * scope.in_loop + ["disable"] * bool(scope.labels)
+        kinds = ["break", "continue"] * bool(scope.loop) + ["disable"] * bool(scope.labels)
         kind = self.pick(kinds + ["return"] * (scope.subroutine is not None))
         self.uses(kind)
         if kind == "disable":
             jump = f"disable {self.pick(scope.labels)};"
         elif kind != "return":
-            jump = self.mutable("jump", f"{kind};", ["break;", "continue;"])
+            labels = {"break": scope.loop, "continue": f"{scope.loop}_body"}
+            jumps = {name: self.spelled(f"{name};", icarus=f"disable {to};") for name, to in labels.items()}
+            jump = self.mutable("jump", jumps[kind], list(jumps.values()))
         elif scope.result is None:
             jump = "return;"
         else:
