@@ -12,7 +12,7 @@ from msgspec import structs
 
 from notb.circuit.copier import Copier
 from notb.circuit.environment import Pin
-from notb.circuit.graph import FALSE, LEAF, TRUE, Graph
+from notb.circuit.graph import FALSE, TRUE, Graph
 from notb.circuit.machine import Assembly
 from notb.circuit.native import ALL, LANES
 from notb.circuit.questions import Question
@@ -26,9 +26,12 @@ from notb.prove.samples import Column, Samples
 from notb.prove.satisfying import satisfy
 from notb.prove.step import Hypothesis, InductionStep, allows, holds_at_power_up, initial_slices
 from notb.prove.structure import Structure, Word
+from notb.prove.variations import around, crossed
 
 _LEAST_WORK, _MOST_WORK = 500_000, 8_000_000
 """Gate evaluations for the run from a state that a solver finds. It doubles each time."""
+_CROSSED = 6000
+"""Samples. They include those of the last two rounds."""
 _MOST_RESETS = 2
 _CARRIES = 2
 """A wide register is taken for a counter once so many of its constant high bits have turned out not to be."""
@@ -100,6 +103,7 @@ class Induction:
             step = InductionStep(self._circuit, hypothesis, live, given)
             if (model := satisfy(step.graph, step.broken, deadline)) is not None:
                 self._learn(step, model)
+                self._learn_from_counters(step, model)
                 return True
         return False
 
@@ -116,7 +120,7 @@ class Induction:
         ]
 
     def _learn(self, step: InductionStep, model: Model) -> None:
-        values = Evaluator(step.graph, LANES).run(self._variations(step, model).items())
+        values = Evaluator(step.graph, LANES).run(around(step, model, self._rng).items())
         valid = values[step.assumed]
         state = {each.q: values[step.then.state(each.q)] for each in self._circuit.states}
         self._samples.add(state.values(), valid, LANES)
@@ -130,17 +134,15 @@ class Induction:
         ]
         self._split_slices(step, values, valid)
 
-    def _variations(self, step: InductionStep, model: Model) -> dict[int, Column]:
-        """The solver's model in lane 0. In the other lanes, what the model does not depend on is random."""
-        graph, values = step.graph, {}
-        needed, single = _needed_leaves(graph, step.broken, model)
-        for leaf in (2 * node for node in range(1, len(graph)) if graph.select[node] == LEAF):
-            changed = 0 if leaf in needed else self._rng.getrandbits(LANES) & ~1
-            # Leaves that may each change alone may not all at once, so fewer do in the lower lanes.
-            for lanes in (32, 32, 16, 16) if leaf in single else ():
-                changed &= self._rng.getrandbits(lanes) | ALL << lanes
-            values[leaf] = ALL * (leaf in model) ^ changed
-        return values
+    def _learn_from_counters(self, step: InductionStep, model: Model) -> None:
+        counters = {q for word in self._structure.words if self._structure.may_count(word) for q in word}
+        lanes = min(_CROSSED, self._samples.count)
+        if counters and step.tables:
+            values = Evaluator(step.graph, lanes).run(
+                crossed(step, model, self._samples, counters, lanes).items()
+            )
+            following = [values[step.then.state(each.q)] for each in self._circuit.states]
+            self._samples.add(following, values[step.assumed], lanes)
 
     def _split_slices(self, step: InductionStep, values: list[Column], valid: Column) -> None:
         sizes = {memory.handle: memory.address_bits for memory in self._circuit.memories}
@@ -153,21 +155,6 @@ class Induction:
                 kind if constant else kinds.setdefault((sizes[each[0]], kind, seen), 2 + len(kinds))
             )
         self._slices = slices
-
-
-def _needed_leaves(graph: Graph, goal: int, model: Model) -> tuple[set[int], set[int]]:
-    """Of the leaves that a goal reads: those whose change alone would spoil the model, and the rest."""
-    cone, leaves = Graph(), {}
-    for leaf in sorted(graph.support([goal])):
-        leaves[leaf] = cone.leaf()
-    root = Copier(graph, cone, leaves.__getitem__)(goal)
-    evaluator = Evaluator(cone, len(leaves))
-    flipped = (
-        (new, evaluator.mask * (old in model) ^ 1 << at) for at, (old, new) in enumerate(leaves.items())
-    )
-    kept = evaluator.run(flipped)[root]
-    needed = {leaf for at, leaf in enumerate(leaves) if not kept >> at & 1}
-    return needed, leaves.keys() - needed
 
 
 def strengthened(question: Question, proven: Hypothesis) -> Question:

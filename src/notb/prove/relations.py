@@ -63,7 +63,7 @@ class Guess:
         near = _distinct([*unmatched, *(word for word in near if _varies(word, equal))], equal)
         claims = [
             *self._bounds(_distinct(varying, equal), among),
-            *self._sums(_distinct(near + varying, equal), set(unmatched), among, wrapping=True),
+            *self._sums(_longest(near + varying, equal), set(unmatched), among, wrapping=True),
             *self._cases(near if self._broad else unmatched, equal, among),
         ]
         return Invariant(equal, self._tables(unmatched, equal, among), self._graph, self._graph.all(claims))
@@ -219,6 +219,13 @@ def _unmatched(registers: list[Word], equal: dict[int, int]) -> list[Word]:
     leaders = [{equal.get(q, q) >> 1 for q in word} - {0} for word in registers]
     uses = Counter(leader for found in leaders for leader in found)
     return [word for word, found in zip(registers, leaders, strict=True) if any(uses[n] == 1 for n in found)]
+
+
+def _longest(registers: list[Word], equal: dict[int, int]) -> list[Word]:
+    """Without those that equal the low bits of another."""
+    leaders = {word: tuple(equal.get(q, q) for q in word) for word in _distinct(registers, equal)}
+    parts = {bits[:end] for bits in leaders.values() for end in range(2, min(len(bits), _WIDEST_SUMMED))}
+    return [word for word, bits in leaders.items() if bits not in parts]
 
 
 def _distinct(registers: list[Word], equal: dict[int, int]) -> list[Word]:

@@ -7,6 +7,9 @@ from notb.prove.algebra import Algebra
 from notb.prove.backends import Backend, Model, abc, bitwuzla
 from notb.prove.deadline import Deadline
 
+_SHORTEST_TURN = 1.5
+"""Seconds. Each turn starts from nothing."""
+
 
 def satisfy(graph: Graph, goal: int, deadline: Deadline) -> Model | None:
     """As a `Backend`."""
@@ -27,5 +30,5 @@ def _take_turns(graph: Graph, goal: int, deadline: Deadline) -> Model | None:
     for backend, share in ((first, 0.2), (second, 0.5), (first, 1)):
         deadline.check()
         with suppress(TimeoutError):
-            return backend(graph, goal, share * deadline.left)
+            return backend(graph, goal, max(share * deadline.left, min(_SHORTEST_TURN, deadline.left)))
     raise TimeoutError

@@ -88,6 +88,10 @@ class InductionStep:
         self.graph = graph = TableGraph()
         self._circuit, self._slices = circuit, hypothesis.slices
         self._reads: dict[int, dict[tuple[int, ...], int]] = defaultdict(dict)
+        self.tables: list[tuple[tuple[int, ...], list[int], list[int]]] = []
+        """The invariant's, each with the leaves that choose its row."""
+        self.leaves: dict[int, int] = {}
+        """For each of the state bits that are free."""
         invariant = hypothesis.invariants[live]
         now = TimeFrame(circuit, graph, self._any_state(invariant).__getitem__, self._read, given)
         self.then = now.following()
@@ -108,10 +112,12 @@ class InductionStep:
         state = {FALSE: FALSE}
         for group, values in invariant.tables:
             assert state.keys().isdisjoint(group)
-            state |= zip(group, self.graph.one_of(values, len(group)), strict=True)
+            word, choice = self.graph.one_of(values, len(group))
+            state |= zip(group, word, strict=True)
+            self.tables.append((group, values, choice))
         for q, _, _ in self._circuit.states:
             if q not in state and q not in invariant.equal:
-                state[q] = self.graph.leaf()
+                state[q] = self.leaves[q] = self.graph.leaf()
         return state | {q: state[leader & ~1] ^ (leader & 1) for q, leader in invariant.equal.items()}
 
     def _read(self, handle: int, address: list[int]) -> list[int]:

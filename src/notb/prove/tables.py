@@ -18,15 +18,15 @@ class TableGraph(Graph):
         """For each table, the literal of each truth table."""
         self._always: list[int] = []
 
-    def one_of(self, values: list[int], width: int) -> list[int]:
-        """A word that is free to be any of these values, and no other."""
+    def one_of(self, values: list[int], width: int) -> tuple[list[int], list[int]]:
+        """A word that is free to be any of these values and no other, and the leaves that give its index."""
         choice = [self.leaf() for _ in range((len(values) - 1).bit_length())]
         table, rows = len(self._always), range(1 << len(choice))
         self._always.append((1 << len(rows)) - 1)
         self._literals.append({0: FALSE, self._always[table]: TRUE})
         for weight, leaf in enumerate(choice):
             self._known(leaf, table, sum(1 << row for row in rows if row >> weight & 1))
-        return words.pick(self, [words.constant(value, width) for value in values], choice)
+        return words.pick(self, [words.constant(value, width) for value in values], choice), choice
 
     def and_(self, a: int, b: int) -> int:
         literal = super().and_(a, b)
