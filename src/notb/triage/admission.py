@@ -5,6 +5,7 @@ from collections import defaultdict
 from notb.circuit.environment import Environment
 from notb.circuit.netlist import Netlist
 from notb.errors import NotbError, Refusal, Unfinished
+from notb.prove.unknowns import Finding
 from notb.triage.analysis import Analysis
 from notb.triage.environments import environment_for
 from notb.triage.partition import Partition
@@ -59,7 +60,9 @@ def _exclude_undefined(analysis: Analysis, partition: Partition, ids: list[str])
             _note(analysis, id, undefined_refusal(reading.designs[id], finding))
         elif finding.certain:
             refusals[id] = undefined_refusal(reading.designs[id], finding)
-            if finding.never_compared:
+            if finding.never_compared and (silent := _silent_channel(reading.environment(id), finding)):
+                refusals[id] = silent
+            elif finding.never_compared:
                 never_compared.append(refusals[id])
         elif finding.never_compared:
             analysis.design_notes[id].append(f"no run was found in which {finding.output} is compared")
@@ -69,6 +72,16 @@ def _exclude_undefined(analysis: Analysis, partition: Partition, ids: list[str])
     for id, finding in partition.undefined([id for id in ids if id not in refusals], trusted=True).items():
         if finding.certain:
             _note(analysis, id, undefined_refusal(reading.designs[id], finding))
+
+
+def _silent_channel(environment: Environment, finding: Finding) -> Refusal | None:
+    """A channel's data is compared while it is valid."""
+    for channel in environment.channels:
+        if finding.output in channel.data:
+            return Refusal(
+                "stalls", f"it never sends a word on {channel.valid} in which {finding.output} counts"
+            )
+    return None
 
 
 def _note(analysis: Analysis, id: str, refusal: Refusal) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
+from typing import Protocol
 
 from notb.errors import Refusal, Unfinished
 from notb.results import Assumptions, Cluster, Difference, Exclusion, PowerUp, StoredOptions
@@ -16,6 +17,16 @@ from notb.triage.reading import Reading
 from notb.triage.workbench import Workbench
 
 _LOADS = "compared both as hardware and as simulated, which differ on the asynchronous load of a signal"
+
+
+class LooseClusters(Protocol):
+    """What is known of the clusters once their timing is left open."""
+
+    latencies: dict[str, int]
+
+    def undecided(self, clusters: Sequence[Cluster]) -> list[tuple[str, str]]: ...
+
+    def difference(self, a: str, b: str) -> Difference | None: ...
 
 
 @dataclass
@@ -34,6 +45,12 @@ class Analysis:
     """What the stages have to say about single candidates, by id."""
     unknowns_left_open: bool = False
     """A pair was joined by the proof in `unknown_values`."""
+    warnings: list[str] = field(default_factory=list)
+    open_timing: LooseClusters | None = None
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
     @cached_property
     def families(self) -> dict[str, str]:
@@ -80,6 +97,8 @@ class Analysis:
 
     def undecided(self, clusters: Sequence[Cluster]) -> list[tuple[str, str]]:
         """A member of each, for every two clusters that were not told apart."""
+        if self.open_timing:
+            return self.open_timing.undecided(clusters)
         return [
             (a, b)
             for part in self.alike((cluster.members[0] for cluster in clusters), Partition.unsplit_label)
@@ -87,7 +106,16 @@ class Analysis:
             if not any(partition.apart_without_x(a, b) for partition in self.partitions)
         ]
 
+    def apart_in_cycles(self, a: str, b: str) -> bool:
+        return any(
+            each.unsplit_label(a) != each.unsplit_label(b) or each.apart_without_x(a, b)
+            for each in self.partitions
+        )
+
     def difference(self, a: str, b: str) -> Difference | None:
+        return self.open_timing.difference(a, b) if self.open_timing else self.difference_in_cycles(a, b)
+
+    def difference_in_cycles(self, a: str, b: str) -> Difference | None:
         """One that needs no particular power-up comes first, since every simulator can show it."""
         for find in (Partition.difference, Partition.difference_without_x):
             for partition in self.partitions:

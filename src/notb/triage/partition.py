@@ -81,12 +81,20 @@ class Partition:
             return False
         # No output shows the X that a two-state variable hides, or that a box takes in during the reset.
         designs = [self.reading.designs[id] for id in ids]
-        if any(design.four_state != FALSE or design.boxes for design in designs):
+        return any(design.four_state != FALSE or design.boxes for design in designs) or self.may_show_x(
+            ids[0]
+        )
+
+    def may_show_x(self, id: str) -> bool:
+        if self.reading.designs[id].four_state != FALSE or self.unknown_outputs(id, search=False).seen:
             return True
-        if self.unknown_outputs(ids[0], search=False).seen:
-            return True
-        seen, unproven = self.unknown_outputs(ids[0], search=True)
+        seen, unproven = self.unknown_outputs(id, search=True)
         return bool(seen or unproven)
+
+    def needs_other_power_up(self, id: str) -> bool:
+        """Its cluster has members that differ from a power-up of all zeros."""
+        split = self._without_x.get(id)
+        return split is not None and any(split.differ_from_zeros(id, other) for other in split.part_of(id))
 
     def unknown_outputs(self, id: str, search: bool) -> UnknownOutputs:
         """With `search`, the prover is asked about the outputs that were not X in simulation."""

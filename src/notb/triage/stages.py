@@ -20,6 +20,7 @@ from notb.triage.clocking import infer_clocking
 from notb.triage.decision import apply_rule, rank
 from notb.triage.elaboration import elaborate_all
 from notb.triage.entries import Entry, fingerprint
+from notb.triage.open_timing import loosen
 from notb.triage.pairing import pair_boxes
 from notb.triage.partition import Partition
 from notb.triage.rules import cautions, rule_name, rule_of, vote_share
@@ -130,10 +131,10 @@ def prove(analysis: Analysis) -> list[Cluster]:
     bench.spent = min(bench.spent, (1 - _KEPT_FOR_TWO_VALUES) * bench.options.pool_timeout)
     for partition in analysis.partitions:
         partition.prove_without_x(families)
-    clusters = rank(
-        Cluster(members=members, families=sorted({families[id] for id in members}))
-        for members in analysis.alike(families, Partition.label)
-    )
+    alike = analysis.alike(families, Partition.label)
+    if bench.options.latency or bench.options.streams:
+        alike = loosen(analysis, alike)
+    clusters = rank(Cluster(members=ids, families=sorted({families[id] for id in ids})) for ids in alike)
     for cluster in clusters:
         _describe(analysis, cluster, clusters[0])
     return clusters
@@ -146,6 +147,8 @@ def _describe(analysis: Analysis, cluster: Cluster, dominant: Cluster) -> None:
     seen = {name for each in unknown for name in each.seen}
     cluster.unknown_outputs = sorted(seen)
     cluster.unproven_outputs = sorted({name for each in unknown for name in each.unproven} - seen)
+    if analysis.open_timing and analysis.bench.options.latency:
+        cluster.latencies = {id: analysis.open_timing.latencies[id] for id in cluster.members}
     if cluster is not dominant:
         cluster.difference = analysis.difference(dominant.members[0], first)
 
@@ -179,6 +182,7 @@ def decide(analysis: Analysis, clusters: list[Cluster], task: str) -> Result:
         fingerprint=fingerprint(analysis.entries, options),
         seconds=0,
     )
+    result.warnings += analysis.warnings
     if bench.obstacle == "crash":
         result.warnings.append("a tool crashed or was killed; another run may settle more")
         result.fingerprint = ""
@@ -200,13 +204,14 @@ def compare(bench: Workbench, entries: Sequence[Entry], ids: tuple[str, str]) ->
     if difference and equal_for_all_unknowns(analysis, difference):
         clusters, difference = [_joined(clusters)], None
     verdict: Literal["equivalent", "different", "undecided", "excluded"] = "excluded"
-    if clusters:
+    if not analysis.refused:
         verdict = "equivalent" if len(clusters) == 1 else "different" if difference else "undecided"
     comparison = Comparison(
         verdict=verdict,
         designs=ids,
         difference=difference,
         excluded=analysis.exclusions(),
+        warnings=analysis.warnings,
         obstacle=bench.obstacle,
         assumptions=analysis.assumptions(),
         options=analysis.stored_options(analysis.admitted),
@@ -217,6 +222,7 @@ def compare(bench: Workbench, entries: Sequence[Entry], ids: tuple[str, str]) ->
         comparison.partial = partial_proof(analysis, ids)
     comparison.seconds = round(time.monotonic() - start, 3)
     if verdict == "equivalent":
+        comparison.latencies = clusters[0].latencies
         comparison.unknown_outputs = clusters[0].unknown_outputs
         comparison.unproven_outputs = clusters[0].unproven_outputs
     return comparison, analysis

@@ -1,0 +1,131 @@
+"""What designs do in a harness, as the witness and the sentences that users read."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from notb.circuit.environment import LIVE, Environment, Pin
+from notb.circuit.graph import TRUE
+from notb.circuit.observation import shown
+from notb.circuit.questions import Harness
+from notb.circuit.simulation import Frame, simulate
+from notb.results import ChannelLog, Step, Transfer, Witness
+from notb.timing.ends import End, Party
+
+_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
+_WIDEST_DECIMAL = 16
+
+
+@dataclass
+class Trace:
+    """One design's own run, without the steps in which it was paused."""
+
+    ends: list[End]
+    cycles: list[dict[str, str]] = field(default_factory=list)
+    """Every port but the clock, in binary."""
+    transfers: dict[str, list[Transfer]] = field(default_factory=dict)
+    """By channel, since the last reset."""
+    words: dict[str, list[tuple[int, ...]]] = field(default_factory=dict)
+    """What is compared of each of those."""
+
+    def record(self, party: Party, environment: Environment, values: list[int]) -> None:
+        clocks, ports = {clock.port for clock in environment.clocks}, {}
+        for port in sorted(environment.ports, key=lambda port: port.name not in environment.resets):
+            if output := party.outputs.get(port.name):
+                ports[port.name] = shown(output, values) if values[party.pins[LIVE]] else "x" * port.width
+            elif port.name not in clocks:
+                bits = [values[party.pins[Pin("in", port.name, bit)]] for bit in range(port.width)]
+                ports[port.name] = "".join(map(str, reversed(bits)))
+        for end in self.ends:
+            if not values[party.active] or end.name not in self.words:
+                self.transfers[end.name], self.words[end.name] = [], []
+            if values[end.passes]:
+                self.transfers[end.name].append(Transfer(len(self.cycles), {n: ports[n] for n in end.data}))
+                self.words[end.name].append(tuple(values[bit] for bit in end.word))
+        self.cycles.append(ports)
+
+
+def traced(
+    harness: Harness,
+    environment: Environment,
+    parties: Sequence[Party],
+    frames: Sequence[Frame],
+    moves: Sequence[int] = (TRUE,),
+    finish: bool = False,
+) -> list[Trace]:
+    """With `finish`, a design that is paused in the last step takes it all the same."""
+    traces = [Trace(party.ins + party.outs) for party in parties]
+    for step, values in enumerate(simulate(harness.out.whole(), frames, 1), 1):
+        for trace, party, moving in zip(traces, parties, moves, strict=True):
+            if values[moving] or (finish and step == len(frames)):
+                trace.record(party, environment, values)
+    return traces
+
+
+def wrong_word(a: Trace, b: Trace) -> tuple[End, int] | None:
+    """The channel and the place of the first word out that differs."""
+    for end in (end for end in a.ends if not end.inward):
+        for index, (left, right) in enumerate(zip(a.words[end.name], b.words[end.name], strict=False)):
+            if left != right:
+                return end, index
+    return None
+
+
+def witness_of_traces(
+    traces: Sequence[Trace], environment: Environment, end: End, word: int | None = None
+) -> Witness:
+    """About one word on that channel, or else about how the runs end."""
+    a, b = traces
+    steps = list(_steps(traces, environment))
+    if word is None:
+        output = next(name for name in [*a.cycles[0]] if name in end.name or name in end.data)
+        cycle, values = steps[-1].cycle, (a.cycles[-1][output], b.cycles[-1][output])
+    else:
+        left, right = a.transfers[end.name][word], b.transfers[end.name][word]
+        output = min(end.data, key=lambda name: left.values[name] == right.values[name])
+        cycle, values = max(left.cycle, right.cycle), (left.values[output], right.values[output])
+    steps[-1].apart = [output]
+    logs = [
+        ChannelLog(
+            name=each.name,
+            direction="in" if each.inward else "out",
+            transfers=(a.transfers[each.name], b.transfers[each.name]),
+        )
+        for each in sorted(a.ends, key=lambda each: (not each.inward, each.name != end.name))
+    ]
+    return Witness(
+        steps=steps,
+        output=output,
+        cycle=cycle,
+        values=values,
+        channels=logs,
+        word=word,
+        power_up=environment.power_up,
+        regular_clock=environment.clocks[0].port if environment.clocks else None,
+        unknown=word is not None and "x" in "".join(values),
+    )
+
+
+def _steps(traces: Sequence[Trace], environment: Environment) -> Iterator[Step]:
+    """The runs side by side. All ports change as the clock rises."""
+    over = {name: "x" * len(digits) for name, digits in traces[0].cycles[0].items()}
+    opening = environment.reset_cycles if environment.resets else 0
+    for cycle in range(max(len(trace.cycles) for trace in traces)):
+        both = [trace.cycles[cycle] if cycle < len(trace.cycles) else over for trace in traces]
+        for level, at in [("1", cycle - 1), ("0", cycle)] if cycle and environment.clocks else [("0", cycle)]:
+            inputs = {clock.port: level for clock in environment.clocks}
+            outputs = {name: [ports[name] for ports in both] for name in over}
+            yield Step(cycle=at, inputs=inputs, compared=cycle >= opening, outputs=outputs)
+
+
+def word_name(end: End, index: int, several: bool) -> str:
+    """Such as `the third word out`. With `several` channels out, it names this one."""
+    place = f"the {_ORDINALS[index]}" if index < len(_ORDINALS) else None
+    if not end.declared:
+        return f"{place or 'the'} value of {end.name}" + ("" if place else f" after {index} changes")
+    return (f"{place} word out" if place else f"word {index + 1} out") + (f" on {end.name}" * several)
+
+
+def in_words(digits: str) -> str:
+    if digits.strip("01"):
+        return "x" if not digits.strip("x") else f"'b{digits}"
+    return str(int(digits, 2)) if len(digits) <= _WIDEST_DECIMAL else f"'h{int(digits, 2):x}"
