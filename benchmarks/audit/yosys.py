@@ -17,7 +17,7 @@ from benchmarks.audit import subject
 from benchmarks.audit.gates import Unreadable, netlist_of
 from benchmarks.audit.tables import table
 from benchmarks.audit.trial import distinct
-from benchmarks.audit.waves import Waves, X, Z
+from benchmarks.audit.waves import Interface, Trace, Waves, X, Z
 
 _READ = (
     "read_slang --threads 1 --ignore-timing --ignore-assertions --no-synthesis-define"
@@ -27,12 +27,12 @@ _PASSES = (
     "proc; delete t:$print t:$check; opt_clean; memory_collect; memory_map;"
     " opt_expr -keepdc; opt_clean; techmap; dffunmap"
 )
-_SECONDS = 2
+_SECONDS = 1
 _OUTCOMES = {
     "unknown": "can show X or Z",
     "unread": "not read by Yosys",
     "equivalent": "proven equivalent",
-    "undecided": "undecided",
+    "undecided": "undecided, and alike under random inputs",
     "different": "**different**",
 }
 
@@ -97,8 +97,7 @@ def _compare(yosys: Yosys, task: subject.Task, text: str) -> tuple[str, str]:
     ours = subject.circuit_of(text, top)
     interface = subject.interface_of([ours], task.result)
     if unknowns := subject.has_unknowns(ours, interface):
-        waves = Waves.random(interface, 512, 64)
-        shown = subject.predicted(ours, waves)[waves.live]
+        shown = _shown(ours, interface)
         if ((shown == X) | (shown == Z)).any():
             return "unknown", ""
     try:
@@ -109,7 +108,14 @@ def _compare(yosys: Yosys, task: subject.Task, text: str) -> tuple[str, str]:
     except Unreadable as error:
         return "unread", str(error)
     outcome, shows_x = subject.prove(ours, theirs, interface, _SECONDS)
+    if outcome == "undecided" and (_shown(ours, interface) != _shown(theirs, interface)).any():
+        outcome = "different"
     return ("unknown" if unknowns and shows_x else outcome), ""
+
+
+def _shown(design: subject.Netlist, interface: Interface) -> Trace:
+    waves = Waves.random(interface, cycles=1024, runs=64)
+    return subject.predicted(design, waves)[waves.live]
 
 
 def report(rows: list[Row]) -> bool:

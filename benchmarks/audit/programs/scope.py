@@ -52,7 +52,7 @@ class Scope:
     labels: tuple[str, ...] = ()
     """The blocks that `disable` may leave."""
     subroutine: str | None = None
-    """`function` or `task`."""
+    """The name of the task or function that this is in."""
     result: Variable | None = None
 
     def known(self) -> "Scope":

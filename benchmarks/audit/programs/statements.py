@@ -234,12 +234,11 @@ class Statements(Expressions):
             jumps = {name: self.spelled(f"{name};", icarus=f"disable {to};") for name, to in labels.items()}
             jump = self.mutable("jump", jumps[kind], list(jumps.values()))
         elif scope.result is None:
-            jump = "return;"
+            jump = self.spelled("return;", icarus=f"disable {scope.subroutine}_body;")
         else:
             value = self.value(scope.result.type, scope, 1)
-            jump = f"return {value};"
-            if scope.subroutine == "task":
-                jump = self.spelled(jump, icarus=f"begin {scope.result.name} = {value}; return; end")
+            leave = f"begin result = {value}; disable {scope.subroutine}_body; end"
+            jump = self.spelled(f"return {value};", icarus=leave)
         before = self.removable(self._assignment(scope)) if self.chance(0.3) else ""
         return f"if ({self.condition(scope)}) begin\n{before}{jump}\nend\n"
 
