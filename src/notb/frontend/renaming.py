@@ -46,8 +46,12 @@ def _block_labels(compiled: Compiled) -> dict[Any, str]:
     def label(symbol: Any) -> None:
         block = symbol.syntax.block if symbol.kind == ast.SymbolKind.GenerateBlockArray else symbol.syntax
         is_unnamed = block.kind == syntax.SyntaxKind.GenerateBlock and not (block.beginName or block.label)
-        if is_unnamed and symbol.externalName:
-            labels.setdefault(block.begin.location, f" : {symbol.externalName} ")
+        is_one_turn = symbol.kind == ast.SymbolKind.GenerateBlock and symbol.arrayIndex is not None
+        if is_unnamed and not is_one_turn:
+            if symbol.isUninstantiated:  # Verilator would mistake it for the branch that is taken
+                labels.setdefault(block.begin.location, f" : untaken{len(labels)} ")
+            else:
+                labels[block.begin.location] = f" : {symbol.externalName} "
 
     kinds = (ast.SymbolKind.GenerateBlock, ast.SymbolKind.GenerateBlockArray)
     compiled.top.visit(lookup_table=dict.fromkeys(kinds, label))

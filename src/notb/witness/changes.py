@@ -133,12 +133,10 @@ class _Used:
         arms = {place for both in design.arms.values() for place in both}
         self._taken = self._statements(taken)
         self._recorded = self._statements(arms | {signal.place for signal in design.signals})
-        self._files = {path for path, _ in self._taken} | {
-            box.place.file for box in design.boxes if box.place.file
-        }
+        self._files = {path for path, _ in self._taken}
         self.names_in_files = {name for path in self._files for name in _NAME.findall(" ".join(code[path]))}
         self._signals = {name for signal in signals for name in _NAME.findall(signal.name)}
-        self._signals.add(output.rpartition(".")[2])  # a black box's input may be tied to a constant
+        self._pin = re.compile(rf"\.\s*{re.escape(output.rpartition('.')[2])}\s*\(") if design.boxes else None
         self._mentioned = {
             name for path, number in self._taken for name in _NAME.findall(code[path][number - 1])
         }
@@ -155,10 +153,12 @@ class _Used:
         return lines
 
     def __contains__(self, line: Line) -> bool:
-        if line in self._recorded:
-            return line in self._taken
         path, number = line
         text = self._code[path][number - 1]
+        if self._pin and self._pin.search(text):  # the output is an input of a black box
+            return True
+        if line in self._recorded:
+            return line in self._taken
         if any(
             macro in self._mentioned or name in self._mentioned for macro, name in _CONSTANT.findall(text)
         ):

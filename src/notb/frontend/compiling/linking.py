@@ -1,27 +1,18 @@
 """Chooses the units that make up a design: the candidate's own, and those that it needs of the project.
 
 A project is parsed whole and checked once in each worker. After that, slang sees only the units that a design
-uses. The rest are left blank, so a testbench causes no error, and a large project costs no time.
+uses. The rest are left blank, so a testbench causes no error, and a large project costs little.
 """
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 from notb.errors import Missing, NotbError, Refusal
+from notb.frontend.compiling.blanking import path_of, skeleton_of, without
 from notb.frontend.compiling.diagnostics import check
-from notb.frontend.compiling.parsing import Mounted, Parsed, mount_point, mounted
+from notb.frontend.compiling.parsing import Mounted, Parsed, mounted
 from notb.frontend.compiling.units import Name, Unit, reachable, units_of, use_graph
 from notb.source.source import Files, Source
-
-_KEPT_OR_NOT = re.compile(
-    rb"(`(?:ifdef|ifndef|elsif|undef)\s+\w+|`(?:else|endif)\b|`define\b(?:\\\n|[^\n])*+)"
-    rb'|//[^\n]*+|/\*.*?\*/|"(?:\\.|[^"\\\n])*+"|[^`/"]++|.',
-    re.S,
-)
-_NOT_NEWLINE = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
 class _Project(NamedTuple):
@@ -29,7 +20,6 @@ class _Project(NamedTuple):
     files: Mounted
     units: list[Unit]
     skeleton: Mounted
-    """Its files with no module or package left: the macros and types that a candidate may rely on."""
 
 
 _latest: list[_Project] = []
@@ -44,7 +34,7 @@ def _project_of(source: Source, synthesis: bool) -> _Project:
             return project
     files = mounted(source.shared.texts, trusted=True)
     units = list(dict.fromkeys(units_of(parse_project(alone, files)))) if source.shared.order else []
-    project = _Project(alone, files, units, _without(files, (unit for unit in units if unit.kind != "other")))
+    project = _Project(alone, files, units, skeleton_of(files, units))
     _latest[:] = [project, *_latest[:1]]
     return project
 
@@ -59,27 +49,6 @@ def parse_project(alone: Source, files: Mounted) -> Parsed:
     return parsed
 
 
-def _without(files: Mounted, units: Iterable[Unit]) -> Mounted:
-    """With blanks for these units. Their macros and conditions stay, and so does every offset."""
-    spans = defaultdict(set)
-    for unit in units:
-        if unit.span:
-            spans[mount_point(unit.path, unit.trusted)].add(unit.span)
-    changed = {}
-    for path, found in spans.items():
-        data = bytearray(files[path].text.encode())
-        for start, end in found:
-            data[start:end] = _blank(bytes(data[start:end]))
-        changed[path] = replace(files[path], text=data.decode())
-    return files | changed
-
-
-def _blank(code: bytes) -> bytes:
-    if b"`" not in code:
-        return code.translate(_NOT_NEWLINE)
-    return _KEPT_OR_NOT.sub(lambda piece: piece[1] or piece[0].translate(_NOT_NEWLINE), code)
-
-
 class ModuleLinker:
     def __init__(self, source: Source, synthesis: bool) -> None:
         self._source, self._synthesis = source, synthesis
@@ -87,8 +56,9 @@ class ModuleLinker:
         added = mounted(source.borrowed.texts, trusted=True)
         added |= mounted(source.own.texts, trusted=False, synthesis=synthesis)
         self._files = project.files | added
-        self._first = self._parse(project.skeleton | added)
-        self._has_skeleton = bool(project.units)
+        self._skeleton = project.skeleton | added
+        self._project_paths = {path_of(unit) for unit in project.units}
+        self._first = self._parse(self._skeleton)
         found = units_of(self._first)
         trusted = dict.fromkeys([*project.units, *(unit for unit in found if unit.trusted)])
         self._units = [*trusted, *(unit for unit in found if not unit.trusted)]
@@ -149,7 +119,11 @@ class ModuleLinker:
             if unit.span is None and unit.is_declaration and unit.key in used:
                 reason = f"the {unit.kind} {unit.name} is defined twice, once through a macro or an `include"
                 raise Refusal("unsupported", reason, unit.line, unit.path)
-        return self._parse(_without(self._files, unused)) if unused or self._has_skeleton else self._first
+        if not unused and not self._project_paths:
+            return self._first
+        spare = self._project_paths - {path_of(unit) for unit in kept}  # the skeleton has these ready
+        files = self._files | {path: self._skeleton[path] for path in spare}
+        return self._parse(files | without(files, (unit for unit in unused if path_of(unit) not in spare)))
 
     def _check_top(self, top: str, kept: set[Unit]) -> None:
         """A top of the project's must use what the candidate wrote, or all candidates would seem to agree."""
