@@ -4,6 +4,7 @@ A node that a visitor is given does not keep its tree alive. If the tree goes fi
 address, pyslang aborts the process.
 """
 
+import ctypes
 import gc
 
 _MOST = 30
@@ -19,3 +20,11 @@ def release() -> None:
     if len(_owners) > _MOST:
         gc.collect()
         _owners.clear()
+
+
+def discard_latest() -> None:
+    """Frees the last owner at once, and returns its memory: a worker that looks large would be replaced."""
+    gc.collect()
+    _owners.pop()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # only glibc has it
+        trim(0)

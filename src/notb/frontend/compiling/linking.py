@@ -12,7 +12,11 @@ from notb.frontend.compiling.blanking import path_of, skeleton_of, without
 from notb.frontend.compiling.diagnostics import check
 from notb.frontend.compiling.parsing import Mounted, Parsed, mounted
 from notb.frontend.compiling.units import Name, Unit, reachable, units_of, use_graph
+from notb.frontend.lifetimes import discard_latest
 from notb.source.source import Files, Source
+
+_LARGE = 1_000_000
+"""Bytes of source. A tree takes some forty times as much."""
 
 
 class _Project(NamedTuple):
@@ -34,6 +38,8 @@ def _project_of(source: Source, synthesis: bool) -> _Project:
             return project
     files = mounted(source.shared.texts, trusted=True)
     units = list(dict.fromkeys(units_of(parse_project(alone, files)))) if source.shared.order else []
+    if units and sum(map(len, source.shared.texts.values())) > _LARGE:
+        discard_latest()  # the tree of the whole project
     project = _Project(alone, files, units, skeleton_of(files, units))
     _latest[:] = [project, *_latest[:1]]
     return project
