@@ -78,7 +78,7 @@ def test_what_cannot_reach_an_output_does_not_count(elaborate, debris):
             "logic [1:0] i; always_comb begin y = 0;\n for (i = 0; i <= 3; i++) y[i] = a[i]; end",
             "this loop never ends: its counter is too narrow to fail its condition",
         ),
-        ("assign y = a; initial\n force y = 0;", "this use of procedural assign is not modelled"),
+        ("assign y = a; initial\n force y = 0;", "force or procedural assign is not modelled"),
         (
             "real r; always_comb begin\n r = a; y = r; end",
             "a real number that is not constant is not modelled",

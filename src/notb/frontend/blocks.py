@@ -116,17 +116,14 @@ def _clocked(draft: Draft, block: Block, events: list[Any], body: list[Any]) -> 
         if active > HIGH and graph.not_(active) in reads:
             raise Unmodelled("one block on both edges of a signal has no meaning in hardware")
         reads[active] = own
-        if event.iffCondition is not None:
-            enables[active] = operators.truth(process, event.iffCondition)
-    runs = (
-        graph.any_of([*enables.values(), *(each for each in reads if each not in enables)])
-        if enables
-        else HIGH
-    )
+        enable = HIGH if event.iffCondition is None else operators.truth(process, event.iffCondition)
+        enables[active] = graph.or_(enables.get(active, LOW), enable)
+    gated = {active for active, enable in enables.items() if enable != HIGH}
+    runs = graph.any_of(enables[active] if active in gated else active for active in reads) if gated else HIGH
     process.flow.either(runs, lambda: process.execute(*body), lambda: None)
     block.clock = _clock_among(block, reads)
     block.triggers = [active for active in reads if active != block.clock]
-    if enables.keys() - {block.clock}:
+    if gated - {block.clock}:
         raise Unmodelled("iff on anything but a clock is not modelled")
     return process
 

@@ -4,13 +4,12 @@ from typing import Any
 
 from pyslang import ast
 
-from notb.circuit.wordnodes import HIGH, LOW
+from notb.circuit.wordnodes import LOW
 from notb.frontend.assignments import copy_out
 from notb.frontend.builtins import call_builtin
 from notb.frontend.constants import word_of
 from notb.frontend.expressions import converted
 from notb.frontend.faults import Fault, Unmodelled
-from notb.frontend.flow import Slot
 from notb.frontend.process import Handlers, Process, Reference
 from notb.frontend.references import reference_to
 from notb.frontend.types import width_of
@@ -25,20 +24,17 @@ RETURN = object()
 def declare(process: Process, symbol: Any, word: int | None = None) -> None:
     """A local variable. With no word, an automatic one has its type's default, and a static one nothing."""
     reference = process.declare(symbol)
-    if symbol.lifetime != _AUTOMATIC and not (process.calls and symbol is process.calls[-1].returnValVar):
-        _hide(process, symbol)
+    if symbol.lifetime != _AUTOMATIC:
+        signal = process.draft.variable(symbol)
+        signal.fault = Fault(f"reading {signal.name} from outside its call is not modelled", signal.place)
     if word is None and symbol.lifetime == _AUTOMATIC:
-        word = word_of(process.graph, symbol.type.defaultValue.value, symbol.type)
+        word = _default(process, symbol)
     if word is not None:
         process.write(reference, word, reference.variable.place)
 
 
-def _hide(process: Process, symbol: Any) -> None:
-    """What a static variable holds after a call is not followed, so nothing may read it."""
-    variable = process.draft.variable(symbol)
-    variable.fault = Fault(
-        f"{variable.name} is static, and can keep its value from an earlier call", variable.place
-    )
+def _default(process: Process, symbol: Any) -> int:
+    return word_of(process.graph, symbol.type.defaultValue.value, symbol.type)
 
 
 def _call(process: Process, node: Any) -> int:
@@ -112,39 +108,12 @@ def _run(process: Process, routine: Any) -> int:
     process.calls.append(routine)
     try:
         if result is not None:
-            declare(process, result)
+            declare(process, result, _default(process, result))  # even if static: tools agree on that
         with flow.scope(routine), flow.scope(RETURN):
             process.execute(routine.body)
     finally:
         process.calls.pop()
-    return LOW if result is None else _returned(process, result)
-
-
-def _returned(process: Process, result: Any) -> int:
-    """A static function that assigns no result, as when its `case` has no default, gives the last one again.
-
-    Within one always block, that is a latch or a register like any other.
-    """
-    graph, local = process.graph, process.names[result]
-    if result.lifetime == _AUTOMATIC:
-        return process.read(local)
-    in_always = process.block.kind in ("combinational", "clocked")
-    if (
-        not in_always
-        or local.dimensions
-        or process.draft.trusts(local.variable.place)
-        or process.is_spoiled(local.variable)
-    ):
-        _hide(process, result)
-        return process.read(local)
-    kept = process.whole(process.draft.variable(result))
-    for low, width, assigned, data, place in process.flow.pieces(Slot(local.variable, 0)):
-        if assigned != LOW:
-            may_skip = graph.possible(graph.and_(process.flow.reached, graph.not_(assigned)))
-            process.write(
-                kept._replace(low=low, width=width, valid=assigned if may_skip else HIGH), data, place
-            )
-    return process.read(kept)
+    return LOW if result is None else process.read(process.names[result])
 
 
 HANDLERS: Handlers = {ast.CallExpression: _call}

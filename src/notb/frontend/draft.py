@@ -35,6 +35,8 @@ class Draft:
         self.arms: dict[int, tuple[Place, Place]] = {}
         """See `Design.arms`."""
         self.parameters: dict[Any, int] = {}
+        self.forced: dict[Variable, Fault] = {}
+        """A `force` overrules even what a block has just assigned."""
         self.taken_as_constant: set[Variable] = set()
         """They have an initializer, and no assignment names them."""
         self._signal_numbers: dict[tuple[Variable, int], int] = {}
@@ -147,7 +149,7 @@ class Draft:
 
     @cached_property
     def _written(self) -> set[Any]:
-        """Anything outside may write to the members of an interface that is a port of the top."""
+        """The outside may write to the top's inputs, and to the members of its interface ports."""
         top = self.compiled.top
         outside = [
             port.connection[0] for port in top.body.portList if port.kind == ast.SymbolKind.InterfacePort
@@ -155,7 +157,12 @@ class Draft:
         members: set[Any] = set()
         for interface in (each for each in outside if each is not None):
             interface.visit(lookup_table={ast.SymbolKind.Variable: members.add})
-        return Effects(top).written | members
+        inputs = [
+            port
+            for port in top.body.portList
+            if port.kind == ast.SymbolKind.Port and port.direction != ast.ArgumentDirection.Out
+        ]
+        return Effects(top).written | members | {port.internalSymbol for port in inputs}
 
 
 def _has_wrapped(symbol: Any, dimensions: tuple[Dimension, ...]) -> bool:

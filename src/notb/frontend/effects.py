@@ -128,8 +128,8 @@ class Effects:
         for formal, argument in zip(routine.arguments, node.arguments, strict=True):
             if formal.direction == ast.ArgumentDirection.Ref and not formal.flags & ast.VariableFlags.Const:
                 self._target(argument)
-        if routine not in self._routines:
-            self._routines.add(routine)
+        if (routine, bool(self._forks)) not in self._routines:
+            self._routines.add((routine, bool(self._forks)))
             self._calls.append(routine)
             routine.body.visit(lookup_table=self._handlers)
             self._calls.pop()

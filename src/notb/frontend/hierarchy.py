@@ -1,6 +1,7 @@
 """Walks the instances and generate blocks under the top, and evaluates all that they hold."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 import pyslang
@@ -59,6 +60,9 @@ def evaluate_hierarchy(
             for symbol in Effects(block.body).written:
                 draft.variable(symbol).initial_blocks += 1
 
+    for root in roots:
+        root.visit(lookup_table={ast.StatementKind.ProceduralAssign: partial(_note_force, draft)})
+
     ports = []
     for member in walk.members:
         if member.kind in _DRIVING:
@@ -72,6 +76,13 @@ def evaluate_hierarchy(
     record_blocks(draft, [process for block in blocks if (process := run_block(draft, block))])
     _check_reach(draft, walk.bodies)
     return [port for port in ports if port is not None]
+
+
+def _note_force(draft: Draft, statement: Any) -> None:
+    fault = Fault("force or procedural assign is not modelled", draft.place(statement))
+    for symbol in Effects(statement).written:
+        variable = draft.variable(symbol)
+        draft.forced[variable] = variable.fault = fault
 
 
 def _check_reach(draft: Draft, bodies: set[Any]) -> None:

@@ -19,6 +19,13 @@ from notb.frontend.process import Process
 from notb.frontend.records import Bits, Block, Driver, Variable
 
 _DIRECTION = ast.ArgumentDirection
+_NETS = (
+    ast.ValueExpressionBase,
+    ast.ElementSelectExpression,
+    ast.RangeSelectExpression,
+    ast.ConcatenationExpression,
+)
+"""What can stand for a net, and not just for its value."""
 
 
 class NetPort(NamedTuple):
@@ -84,7 +91,16 @@ def _has_rival(block: Block, shared: set[Variable]) -> bool:
 
 def _is_driven_inside(port: NetPort) -> bool:
     drivers = [driver for group in port.net.drivers.values() for driver in group]
-    return port.net.fault is not None or any(driver.block is not port.process.block for driver in drivers)
+    return port.net.fault is not None or any(_is_rival(port, driver) for driver in drivers)
+
+
+def _is_rival(port: NetPort, driver: Driver) -> bool:
+    """A pull matters outside only if a net is there."""
+    if driver.weak:
+        return isinstance(port.outside, _NETS) and any(
+            each.kind == ast.SymbolKind.Net for each in signals_in(port.outside)
+        )
+    return driver.block is not port.process.block
 
 
 def _join_port(draft: Draft, port: NetPort, joined: list[Bits]) -> None:

@@ -140,12 +140,14 @@ class Nets(Linker):
     def _resolved(self, aspect: Aspect, bits: Bits, drivers: list[Driver]) -> int:
         """A net with several drivers. All but one must be able to let go of it."""
         graph, variable = self.graph, bits.variable
-        if any(driver.block.kind == "input" for driver in drivers):
+        strong = [driver for driver in drivers if not driver.weak]
+        if any(driver.block.kind == "input" for driver in strong):
+            if len(strong) == 1:
+                return self._driven(aspect, bits, strong[0])
             raise _refusal(variable, f"the input {variable.name} is also driven from inside")
         if not variable.is_net or any(driver.block.kind != "continuous" for driver in drivers):
             raise _refusal(variable, f"{variable.name} has several drivers")
         pulls = {self._driven(_VALUE, bits, driver) for driver in drivers if driver.weak}
-        strong = [driver for driver in drivers if not driver.weak]
         offers = [
             (self._driven(_VALUE, bits, each), self._driven(Aspect.FLOATING, bits, each)) for each in strong
         ]

@@ -16,7 +16,7 @@ from notb.frontend.effects import Effects, signals_behind, signals_in
 from notb.frontend.faults import Unmodelled
 from notb.frontend.hierarchy import SCOPES
 from notb.frontend.process import Process, Reference
-from notb.frontend.records import Block
+from notb.frontend.records import Block, Variable
 from notb.frontend.references import reference_to
 from notb.frontend.types import spelled
 from notb.results import Port
@@ -112,8 +112,14 @@ def _members(process: Process, name: str, instance: Any, modport: str | None) ->
         variable = process.draft.variable(signal)
         visible = modport is None or variable.is_driven or signal in named or path != f"{name}.{signal.name}"
         if visible and signal not in taken | computed and variable.word_type is not None:
-            direction: Direction = "output" if variable.is_driven else "input"
-            yield _connect(process, path, direction, signal.type, process.whole(variable))
+            yield _connect(process, path, _direction_of(variable), signal.type, process.whole(variable))
+
+
+def _direction_of(member: Variable) -> Direction:
+    """With no modport to say. The other side may drive a net too, while this one lets go."""
+    if not member.is_driven and not member.initial:
+        return "input"
+    return "inout" if member.is_net and member.symbol.initializer is None else "output"
 
 
 def _signals(scope: Any, path: str) -> Iterator[tuple[str, Any]]:

@@ -17,7 +17,7 @@ from notb.frontend.selects import Select
 from notb.frontend.types import Dimension, width_of
 
 _SMALL_ARRAY = 64
-"""Words. Up to here, an array that a clocked block assigns with = is followed word by word."""
+"""Up to so many words are followed one by one: those that a clocked block assigns with =, or a row."""
 
 Handlers = Mapping[type, Callable[["Process", Any], Any]]
 
@@ -128,9 +128,6 @@ class Process:
             variable.fault = variable.fault or fault
             self._spoiled.setdefault(variable, fault)
 
-    def is_spoiled(self, variable: Variable) -> bool:
-        return variable in self._spoiled
-
     def hazard(self, node: Any, reason: str, word: int) -> int:
         """The word that hardware has, where a simulator would differ."""
         return self.draft.faulty(Fault(reason, self.draft.place(node), hazard=True), word)
@@ -177,8 +174,8 @@ class Process:
         graph, variable = self.graph, reference.variable
         if reference.dimensions:
             return graph.concat([self.read(each) for each in self.words_of(reference)])
-        if variable in self._spoiled:
-            return self.draft.faulty(self._spoiled[variable], graph.unknown(reference.total_width))
+        if fault := self._spoiled.get(variable) or self.draft.forced.get(variable):
+            return self.draft.faulty(fault, graph.unknown(reference.total_width))
         word = self._read_word(reference)
         if reference.valid != HIGH:
             outside = graph.unknown(reference.width)
@@ -190,10 +187,16 @@ class Process:
         return word
 
     def _read_word(self, reference: Reference) -> int:
-        graph, (variable, address, _, _, low, width, _, _) = self.graph, reference
+        graph, (variable, address, _, _, low, width, _, starts) = self.graph, reference
         fixed = graph.value(address)
         if fixed is not None:
             word = self._read_bits(Bits(variable, fixed, low, width))
+        elif len(starts) <= _SMALL_ARRAY and len(starts) < variable.depth:  # other rows may follow this one
+            variable.is_indexed = True
+            word = self._read_bits(Bits(variable, starts[0], low, width))
+            for each in starts[1:]:
+                here = graph.equal(address, graph.constant(each, variable.address_width))
+                word = graph.mux(here, self._read_bits(Bits(variable, each, low, width)), word)
         elif variable in self.assigned or variable.is_local or self.at_power_up:
             variable.is_indexed = True
             table = [self._read_bits(Bits(variable, each, low, width)) for each in range(variable.depth)]
