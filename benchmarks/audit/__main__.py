@@ -16,7 +16,7 @@ from benchmarks.audit import clusters, known_bits, merges, subject, variants, ve
 from notb import NotbError
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
-_VERILATOR_EVERY = 5
+_VERILATOR_EVERY = 8
 """It takes ten times as long as Icarus, so it gets one batch in so many."""
 Pieces = Iterable[tuple[str, Callable[[], list[Any]]]]
 

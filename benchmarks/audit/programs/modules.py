@@ -31,7 +31,7 @@ class _Modules(Processes):
         names = [name for name in INPUTS if name != "w" or self.chance(0.12)]
         inputs = tuple(Variable(name, plain(INPUTS[name], name in SIGNED_INPUTS)) for name in names)
         scope = Scope(Block(), inputs, unknown=self.program.source is not None)
-        for variable in self._items(scope, self.pick([1, 2, 2, 3]) + scope.unknown, nesting=1):
+        for variable in self._items(scope, self.pick([1, 1, 2, 2]) + scope.unknown, nesting=1):
             if variable.type.kind != "memory" or variable.type.width <= 32:
                 name, bits = self.fresh("y"), self.flattened(variable.name, variable.type)
                 scope.block.logic.append(self.removable(f"assign {name} = {bits};\n"))

@@ -52,7 +52,7 @@ class Scope:
     labels: tuple[str, ...] = ()
     """The blocks that `disable` may leave."""
     subroutine: str | None = None
-    """The name of the task or function that this is in."""
+    """`function` or `task`."""
     result: Variable | None = None
 
     def known(self) -> "Scope":

@@ -158,7 +158,10 @@ class Statements(Expressions):
         return f"{width}'{'s' * signed}b{digits}"
 
     def _loop(self, scope: Scope, depth: int) -> str:
-        """In Icarus, `break` disables a block around the loop, and `continue` one around its body."""
+        """In Icarus, `break` disables a block around the loop, and `continue` one around its body.
+
+        Not so in a subroutine, which has no block inside a loop, and where Icarus crashes on nested blocks.
+        """
         arrays = [each for each in scope.readable if each.type.bounds and len(each.type.indices) <= 4]
         arrays = [each for each in arrays if each.type.kind != "vector" or not each.local]
         kinds = ["for", "for", "while", "do", "repeat", "forever", "while on data"]
@@ -168,13 +171,14 @@ class Statements(Expressions):
         counter = Variable(i, _INT if kind in ("for", "foreach") else plain(3), local=True)
         inner = replace(scope if kind == "repeat" else scope.reading(counter), loop=label)
         body = self.statement(inner, depth) + self.statement(inner, 0)
-        body = self.spelled(body, icarus=f"begin : {label}_body\n{body}end\n")
+        if not scope.subroutine:
+            body = self.spelled(body, icarus=f"begin : {label}_body\n{body}end\n")
         if kind in ("for", "foreach", "repeat"):
             head = (
                 self._foreach(i, self.pick(arrays)) if kind == "foreach" else self._counting(kind, i, scope)
             )
             loop = f"{head} begin\n{body}end\n"
-            return self.spelled(loop, icarus=f"begin : {label}\n{loop}end\n")
+            return loop if scope.subroutine else self.spelled(loop, icarus=f"begin : {label}\n{loop}end\n")
         limit, data = self._limits(scope)
         loop = {
             "while": f"{i} = 0;\nwhile ({i} < {limit}) begin\n{i}++;\n{body}end\n",
@@ -232,13 +236,13 @@ class Statements(Expressions):
         elif kind != "return":
             labels = {"break": scope.loop, "continue": f"{scope.loop}_body"}
             jumps = {name: self.spelled(f"{name};", icarus=f"disable {to};") for name, to in labels.items()}
+            jumps = {name: f"{name};" for name in labels} if scope.subroutine else jumps
             jump = self.mutable("jump", jumps[kind], list(jumps.values()))
         elif scope.result is None:
-            jump = self.spelled("return;", icarus=f"disable {scope.subroutine}_body;")
+            jump = "return;"
         else:
             value = self.value(scope.result.type, scope, 1)
-            leave = f"begin result = {value}; disable {scope.subroutine}_body; end"
-            jump = self.spelled(f"return {value};", icarus=leave)
+            jump = f"return {value};"
         before = self.removable(self._assignment(scope)) if self.chance(0.3) else ""
         return f"if ({self.condition(scope)}) begin\n{before}{jump}\nend\n"
 

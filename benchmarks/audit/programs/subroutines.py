@@ -27,11 +27,10 @@ class Subroutines(Statements):
         name, formals = self.fresh("f"), [self._formal(scope) for _ in range(self.pick([1, 2]))]
         type = self.vector(two_state=not scope.unknown and self.chance(0.15))
         result = Variable(self.spelled(name, icarus="result"), type, scope.unknown, local=True)
-        inner = Scope(scope.block, (), unknown=scope.unknown, subroutine=name, result=result)
+        inner = Scope(scope.block, (), unknown=scope.unknown, subroutine="function", result=result)
         start, inner = self.defaults([result], inner.writing(*formals))
         body = start + self.statements(inner, 1)
-        in_icarus = f"{type.name} result;\nbegin : {name}_body\n{body}end\nreturn result;\n"
-        body = self.spelled(body, icarus=in_icarus)
+        body = self.spelled(body, icarus=f"{type.name} result;\n{body}return result;\n")
         ports = ", ".join(f"input {each.type.name} {each.name}" for each in formals)
         head = f"function {self.pick(['automatic ', ''])}{result.type.name} {name}({ports});"
         scope.block.subroutines.append(self.removable(f"{head}\n{body}endfunction\n"))
@@ -55,7 +54,7 @@ class Subroutines(Statements):
             self.spelled(name, icarus="result"), receiver.type, scope.unknown, local=True
         )
         outside = tuple(each for each in scope.readable if scope.clocked and not each.local)
-        inner = Scope(scope.block, outside, registers, scope.unknown, subroutine=name, result=result)
+        inner = Scope(scope.block, outside, registers, scope.unknown, subroutine="task", result=result)
         inner = inner.writing(*(formal for direction, formal, _ in ports if direction != "output"))
         outputs = [formal for direction, formal, _ in ports if direction == "output"]
         start, inner = self.defaults(outputs + [result] * bool(result), inner)
@@ -94,5 +93,5 @@ class Subroutines(Statements):
         text = f"{keyword} {lifetime}{returned} {name}({', '.join(formals)});\n{body}end{keyword}\n"
         formals = [each.replace("ref ", "inout ") for each in formals]
         formals += [f"output {returned} result"] if result else []
-        as_task = f"task {name}({', '.join(formals)});\nbegin : {name}_body\n{body}end\nendtask\n"
+        as_task = f"task {name}({', '.join(formals)});\n{body}endtask\n"
         scope.block.subroutines.append(self.removable(self.spelled(text, icarus=as_task)))
