@@ -243,6 +243,8 @@ class Statements(Expressions):
         else:
             value = self.value(scope.result.type, scope, 1)
             jump = f"return {value};"
+            if scope.subroutine == "task":
+                jump = self.spelled(jump, icarus=f"begin result = {value}; return; end")
         before = self.removable(self._assignment(scope)) if self.chance(0.3) else ""
         return f"if ({self.condition(scope)}) begin\n{before}{jump}\nend\n"
 
