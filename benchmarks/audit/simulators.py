@@ -20,6 +20,8 @@ from benchmarks.audit.waves import Pin, Port, Trace, Waves, outputs_of
 
 Simulator = Literal["icarus", "icarus 13", "verilator"]
 """`icarus` is the one on PATH, and `icarus 13` the one in $ICARUS_13. `verilator` makes X random."""
+_FATAL = re.compile("(?i)(error|sorry)(?!: constant select|: NetProc::nex_input)")
+"""Icarus goes on after those two."""
 _STEPS_A_SECOND = 1000
 """A simulation that is slower than this is stopped."""
 
@@ -220,7 +222,7 @@ def _blame(
     designs: Sequence[Design], message: str, attempt: Callable[[Sequence[Design]], None]
 ) -> dict[int, str]:
     """The errors of some designs, by position: those that the message names, or else one found by halving."""
-    lines = [line for line in message.splitlines() if re.search("(?i)error|sorry: (?!constant sel)", line)]
+    lines = [line for line in message.splitlines() if _FATAL.search(line)]
     if len(designs) == 1:
         return {0: (lines or [message])[0][:300]}
     if named := {int(found[1]): line for line in lines[::-1] if (found := re.search(r"design(\d+):", line))}:
