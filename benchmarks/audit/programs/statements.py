@@ -14,6 +14,11 @@ _COMPOUND = [*"+-^" * 4, "&", "|", "<<", ">>", ">>>"]
 _INT = Type("vector", "int", 32, signed=True, two_state=True)
 
 
+def _joinable(target: Variable) -> bool:
+    """Through a concatenation, Icarus stores X even in a two-state variable."""
+    return target.type.kind == "vector" and not (target.type.two_state and target.unknown)
+
+
 class Statements(Expressions):
     @abstractmethod
     def procedure_call(self, scope: Scope, depth: int) -> str: ...
@@ -79,8 +84,8 @@ class Statements(Expressions):
         if type.kind == "enum" or (type.kind != "memory" and self.chance(0.2)):
             return f"{name} {operator} {self.value(type, scope, 2)};\n"
         others = [each for each in scope.targets if each != variable and each.operator == operator]
-        others = [each for each in others if each.type.kind == "vector"]
-        if type.kind == "vector" and others and self.chance(0.1):
+        others = [each for each in others if _joinable(each)]
+        if _joinable(variable) and others and self.chance(0.1):
             return f"{{{name}, {self.pick(others).name}}} {operator} {self.expression(scope, 2)};\n"
         path = self.path(variable, self.steering(scope, "the index of a write"), 1, may_miss=True)
         if path.type.width < 10 and self.chance(0.06):
