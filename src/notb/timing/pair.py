@@ -4,7 +4,7 @@ The harness pauses the design that would get too far ahead. A paused design sees
 limits nobody's timing: any two runs with the same words in can be interleaved in this way.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from notb.circuit import words
 from notb.circuit.channels import Channel
@@ -29,6 +29,7 @@ from notb.timing.running import blank, chosen, out_of_reset, register, store
 
 SIDES = (0, 1)
 _OWNERS = "ab"
+Purpose = Literal["progress", "words", "words, roughly"]
 
 
 class Bounds(NamedTuple):
@@ -43,7 +44,10 @@ class Bounds(NamedTuple):
 class _Source:
     """The words of a channel in, from when one design is first offered each until both have taken it."""
 
-    def __init__(self, harness: Harness, environment: Environment, channel: Channel, lead: int) -> None:
+    def __init__(
+        self, harness: Harness, environment: Environment, channel: Channel, lead: int, forgets: bool
+    ) -> None:
+        """If it `forgets`, a word may change while it waits. That only adds runs, and saves a register."""
         self._out, self._graph, self._active = harness.out, harness.graph, out_of_reset(harness)
         self._channel, self._data = channel, pins_of(environment, channel.data)
         fresh = [harness.pins[choice("word", pin)] for pin in self._data]
@@ -52,6 +56,9 @@ class _Source:
         self._words = [
             chosen(self._graph, *slot, fresh) for slot in zip(self._filled, self._stored, strict=True)
         ]
+        if forgets and not lead:
+            self._words = [fresh]
+        self.offers: list[int] = []
         self._ahead = [blank(self._out, lead) for _ in SIDES]
         """For each design, as many bits are high as it has taken words that the other has not."""
         self._pending = blank(self._out, len(SIDES))
@@ -66,6 +73,7 @@ class _Source:
         graph, pin, flip = self._graph, Pin("in", self._channel.valid_port), int(self._channel.active_low)
         offered = graph.and_(self._active, graph.or_(self._pending[side], inputs[pin] ^ flip))
         inputs[pin] = graph.mux(offered, TRUE ^ flip, inputs[pin])
+        self.offers.append(offered)
         word = self._words[0]
         for ahead, later in zip(self._ahead[side], self._words[1:], strict=True):
             word = chosen(graph, ahead, later, word)
@@ -169,13 +177,18 @@ class _Sink:
 
 
 class Pair:
-    """With `comparing`, it has the targets about words; without, those about progress and the bounds.
+    """Its `purpose` is the targets about progress and the bounds, those about words, or an easier proof of those.
 
     With `steady`, the inputs that are in no channel keep one value, which is the same for both designs.
     """
 
     def __init__(
-        self, machines: list[Machine], environment: Environment, bounds: Bounds, comparing: bool, steady: bool
+        self,
+        machines: list[Machine],
+        environment: Environment,
+        bounds: Bounds,
+        purpose: Purpose,
+        steady: bool,
     ) -> None:
         self.environment, self._bounds = environment, bounds
         free, inward = free_inputs(environment), [c for c in environment.channels if c.inward]
@@ -185,7 +198,8 @@ class Pair:
         self.harness = harness_with(environment, {"a": free, "b": free, "word": carried, "pick": picks})
         self._graph, self._active = self.harness.graph, out_of_reset(self.harness)
         self._loose = pins_of(environment, (port.name for port in loose_ports(environment, "input")))
-        self._sources = [_Source(self.harness, environment, channel, bounds.lead_in) for channel in inward]
+        forgets, comparing = purpose == "words, roughly", purpose != "progress"
+        self._sources = [_Source(self.harness, environment, each, bounds.lead_in, forgets) for each in inward]
         held = self._held() if steady else {}
         self.parties = [
             Party(self.harness, machine, environment, self._inputs(side) | held)
@@ -206,6 +220,10 @@ class Pair:
                 self.moves, self.harness.pins[choice("pick", Pin("in", port.name))] if comparing else FALSE
             )
         self._counts = self._graph.all([self._active, a.legal, b.legal, self._same_loose_inputs()])
+
+    @property
+    def offers(self) -> list[int]:
+        return [offer for source in self._sources for offer in source.offers]
 
     def _inputs(self, side: int) -> dict[Pin, int]:
         """During a reset, both designs get the same."""

@@ -14,10 +14,11 @@ from notb.prove.deadline import Deadline
 from notb.prove.verdicts import Proven, Refuted
 from notb.results import Witness
 from notb.text import listed
+from notb.timing.abstraction import without_arithmetic
 from notb.timing.conduct import Alone, Conduct
 from notb.timing.ends import End, loose_ports
 from notb.timing.outcomes import Apart, Joined, Outcome, Unsettled
-from notb.timing.pair import SIDES, Bounds, Pair
+from notb.timing.pair import SIDES, Bounds, Pair, Purpose
 from notb.timing.search import first_hit, proved, quieted, search, simulated
 from notb.timing.stalls import WAIT_BITS, endless
 from notb.timing.traces import Trace, in_words, traced, witness_of_traces, word_name, wrong_word
@@ -48,13 +49,13 @@ class _Comparison:
         self._deadline, self._steady = deadline, steady
         self._bounds = Bounds(0, _LEAD_OUT_BITS[0], WAIT_BITS[0])
 
-    def _pair(self, comparing: bool) -> Pair:
-        return Pair(self._machines, self._environment, self._bounds, comparing, self._steady)
+    def _pair(self, purpose: Purpose) -> Pair:
+        return Pair(self._machines, self._environment, self._bounds, purpose, self._steady)
 
     def outcome(self) -> Outcome:
         """The bounds grow until no run passes them. A wrong word counts at any bounds."""
         while True:
-            pair = self._pair(comparing=True)
+            pair = self._pair("words")
             question = pair.harness.ask(pair.mismatches())
             if run := simulated(question):
                 return self._wrong(pair, question, run)
@@ -64,6 +65,8 @@ class _Comparison:
             if isinstance(progress, Bounds):
                 self._bounds = progress
                 continue
+            if isinstance(progress, Joined) and self._roughly_equal():
+                return progress
             verdict = proved(question, self._deadline, 1 if isinstance(progress, Joined) else 0.5)
             if isinstance(verdict, Refuted):
                 return self._wrong(pair, question, verdict.run)
@@ -71,9 +74,15 @@ class _Comparison:
                 Unsettled() if isinstance(progress, Joined) and not isinstance(verdict, Proven) else progress
             )
 
+    def _roughly_equal(self) -> bool:
+        """Most designs take a word in one cycle, and compute the same from it. That is far easier to prove."""
+        pair = self._pair("words, roughly")
+        question = without_arithmetic(pair.harness, pair.mismatches(), pair.offers)
+        return isinstance(search(question, self._deadline, 0.85), Proven)
+
     def _progress(self) -> Outcome | Bounds:
         """`Joined` if no design stalls and no run passes the bounds, or else the wider bounds to try."""
-        pair, bounds = self._pair(comparing=False), self._bounds
+        pair, bounds = self._pair("progress"), self._bounds
         waits = {(side, sink): pair.late(side, sink) for sink in pair.sinks for side in SIDES}
         stuck, overflows, ask = pair.stuck(), pair.overflows(), pair.harness.ask
         verdict = search(ask([stuck, overflows, *(late for late, _ in waits.values())]), self._deadline, 0.6)
