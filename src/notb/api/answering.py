@@ -15,6 +15,8 @@ from notb.triage.engine import Engine
 class AnswerScript:
     """Answers the questions in order, until it runs out. The terminal's dialogue extends it."""
 
+    in_terminal = False
+
     def __init__(self, answers: StrPath | Sequence[str] = ()) -> None:
         """From the answers themselves, a file with one to a line, or the answers.jsonl of another folder."""
         self.earlier: list[DesignerAnswer] = []
@@ -64,8 +66,9 @@ def resolve_folder(
     task: str | None,
     options: Options,
     answers: StrPath | Sequence[str] | AnswerScript,
+    confirm: bool | None,
 ) -> Resolution:
     script = answers if isinstance(answers, AnswerScript) else AnswerScript(answers)
-    resolution, files = resolve(engine, folder, task, options, script, script.earlier)
+    resolution, files = resolve(engine, folder, task, options, script, script.earlier, confirm)
     script.concluded(resolution, files)
     return resolution

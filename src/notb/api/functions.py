@@ -116,14 +116,16 @@ def resolve(
     *,
     task: str | None = None,
     answers: StrPath | Sequence[str] | AnswerScript = (),
+    confirm: bool | None = None,
 ) -> Resolution:
     """Narrows the clusters of a stored result by the answers in its folder, and then by the given ones.
 
     `answers` are as typed in the terminal, such as `["a", "either"]`, or a file of them. They are saved. If
-    more are needed, the resolution holds the next `question`. Only the limits in `options` matter.
+    more are needed, the resolution holds the next `question`. With `confirm`, some behaviours of the last
+    design standing are asked about before it is chosen. Only the limits in `options` matter.
     """
     with Session(options) as session:
-        return session.resolve(folder, task=task, answers=answers)
+        return session.resolve(folder, task=task, answers=answers, confirm=confirm)
 
 
 def report(

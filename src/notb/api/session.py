@@ -145,12 +145,13 @@ class Session:
         *,
         task: str | None = None,
         answers: StrPath | Sequence[str] | AnswerScript = (),
+        confirm: bool | None = None,
         cancel: threading.Event | None = None,
     ) -> Resolution:
         from notb.api.answering import resolve_folder
 
         with self._call(options, cancel) as (engine, own):
-            return resolve_folder(engine, Path(folder), task, own, answers)
+            return resolve_folder(engine, Path(folder), task, own, answers, confirm)
 
     def report(
         self,

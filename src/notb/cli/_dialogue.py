@@ -24,6 +24,7 @@ class Dialogue(AnswerScript):
         super().__init__(file or ())
         self._console = Console(highlight=False, quiet=quiet)
         self._asks = file is None and not quiet
+        self.in_terminal = self._asks and in_terminal()
 
     def ask(self, question: DesignerQuestion, number: int) -> DesignerAnswer | None:
         show_question(self._console, question, number)

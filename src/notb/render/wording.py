@@ -6,7 +6,7 @@ from typing import NamedTuple
 from notb.resolve.answers import Resolution
 from notb.results import Assumptions, Comparison, Exclusion, Result
 from notb.store.layout import ADDITIONS, ANSWERS, CHOSEN, REGRESSION
-from notb.text import cluster_names, plural
+from notb.text import cluster_names, listed, plural
 
 FILES = {CHOSEN: "design", REGRESSION: "testbench", ADDITIONS: "for the spec", ANSWERS: "answers"}
 
@@ -174,7 +174,15 @@ def conclusion(resolution: Resolution) -> tuple[str, str]:
             f"{resolution.chosen} (cluster {fitting[0]}), by {answers} and not by consensus.{also}",
         )
     if resolution.status == "no-fit":
-        return "no fit", f"no design fits {answers}. Extend the specification, and sample again."
+        return "no fit", f"no design fits {answers}. `notb run --revise 1` sends them to the models."
+    if resolution.status == "unsettled":
+        return "unsettled", (
+            f"{cluster_names(fitting)} fit {answers}, but differ on {listed(resolution.unsettled)} in ways "
+            "that you have not waived. Triage again with --assume, --compare or --latency, or take an "
+            "answer back."
+        )
+    if resolution.question and resolution.question.confirms:
+        return "open", f"cluster {fitting[0]} is left, and a check of it has no answer."
     if resolution.status == "open":
         return "open", f"{cluster_names(fitting)} are left, and a question has no answer."
     why = "no difference between the clusters is known" if fitting[1:] else "there is only one cluster"

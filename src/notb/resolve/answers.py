@@ -17,7 +17,7 @@ from notb.results import PowerUp, Step
 from notb.store.layout import CHOSEN, RESOLUTION
 from notb.witness.values import number, read_number
 
-Status = Literal["chosen", "no-fit", "open", "nothing-to-ask"]
+Status = Literal["chosen", "no-fit", "open", "unsettled", "nothing-to-ask"]
 
 
 class Probe(Struct, kw_only=True, omit_defaults=True):
@@ -28,6 +28,8 @@ class Probe(Struct, kw_only=True, omit_defaults=True):
     parameters: dict[str, str] = {}
     regular_clock: str | None = None
     power_up: PowerUp = None
+    confirms: bool = False
+    """It checks the last design standing, and is not meant to tell designs apart."""
 
 
 class Suggestion(Struct, kw_only=True):
@@ -113,6 +115,15 @@ class DesignerQuestion(Struct, kw_only=True):
     choices: list[Choice]
 
     @property
+    def confirms(self) -> bool:
+        return self.probe.confirms
+
+    @property
+    def can_suggest(self) -> bool:
+        """Whether a condition could follow from `either is fine`."""
+        return self.probe.output is not None and not self.confirms
+
+    @property
     def letters(self) -> list[str]:
         """For each choice, then for `neither` and `either`."""
         count = len(self.choices) + 2
@@ -122,6 +133,8 @@ class DesignerQuestion(Struct, kw_only=True):
         """A letter, `neither`, `either`, or the value that the output should have."""
         word, values = reply.strip().lower(), [choice.value for choice in self.choices]
         *letters, neither, either = self.letters
+        if self.confirms:
+            word = {"y": "a", "yes": "a", "n": neither, "no": neither}.get(word, word)
         if word in letters:
             return DesignerAnswer(probe=self.probe, expected=values[letters.index(word)])
         if word in (neither, "neither", "none"):
@@ -147,6 +160,10 @@ class Resolution(Struct, kw_only=True):
     clusters: list[int]
     """Those that fit every answer, numbered from 1. The chosen design is from the first."""
     answers: int
+    confirmed: int = 0
+    """Those of the answers that gave a value to a check of the last design standing."""
+    unsettled: list[str] = []
+    """Under that status: the outputs on which those clusters may differ in ways that were not waived."""
     suggestions: list[Suggestion] = []
     question: DesignerQuestion | None = None
     """The next one, while the status is `open`."""

@@ -2,15 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import TypeVar
+from itertools import product, takewhile
 
 from msgspec import structs
 
-from notb.circuit.relation import Relation
 from notb.circuit.witness import stimulus_of
-from notb.errors import NotbError, Refusal
-from notb.prove.portfolio import settle
-from notb.prove.verdicts import Proven
+from notb.errors import Refusal
 from notb.resolve.answers import (
     Choice,
     DesignerAnswer,
@@ -20,31 +17,38 @@ from notb.resolve.answers import (
     Status,
     Suggestion,
 )
-from notb.resolve.best_question import best_probe
+from notb.resolve.best_question import AskedSplit, best_probe, best_probe_while
+from notb.resolve.checks import best_check
 from notb.resolve.fitting import observe
-from notb.resolve.suggestions import suggestions
+from notb.resolve.waivers import in_worker, suggest, under, unsettled_outputs
 from notb.results import Result
 from notb.runtime.jobs import Failure, Job
 from notb.triage.analysis import Analysis
 from notb.triage.reading import Reading
-from notb.triage.stages import analyse
-from notb.triage.workbench import Workbench
 from notb.witness.values import number
 
-T = TypeVar("T")
-_SUGGESTIONS_TRIED = 3
 _MOST_WAIVERS = 6
 """A waiver is the answer `either is fine`. After so many, an output is not asked about again."""
+_FEWEST_CHECKS = 2
+_FEWEST_QUESTIONS = 4
+"""The last design standing gets further checks until there have been so many questions in all."""
 
 
 class Resolver:
     """Makes questions, and narrows `fitting` down to the clusters that fit every answer.
 
     Clusters are numbered from 1, as users see them. The first member of each stands for it.
+    With `confirm`, the last design standing is chosen only once some of its behaviours are confirmed.
     """
 
-    def __init__(self, result: Result, analysis: Analysis, answers: Sequence[DesignerAnswer] = ()) -> None:
-        self._result, self._analysis = result, analysis
+    def __init__(
+        self,
+        result: Result,
+        analysis: Analysis,
+        answers: Sequence[DesignerAnswer] = (),
+        confirm: bool = False,
+    ) -> None:
+        self._result, self._analysis, self._confirm = result, analysis, confirm
         self._ids = {number: cluster.members[0] for number, cluster in enumerate(result.clusters, 1)}
         self.fitting = list(self._ids)
         self.answers: list[DesignerAnswer] = []
@@ -52,19 +56,26 @@ class Resolver:
             self.add(answer)
 
     def add(self, answer: DesignerAnswer) -> None:
-        self.fitting = [
-            n for n in self.fitting if answer.allows(observe(self._analysis, self._ids[n], answer.probe))
-        ]
+        self.fitting = [n for n in self.fitting if answer.allows(self._observe(n, answer.probe))]
         self.answers.append(answer)
 
+    def _observe(self, number: int, probe: Probe) -> str | None:
+        return observe(self._analysis, self._ids[number], probe)
+
+    @property
+    def _waivers(self) -> list[DesignerAnswer]:
+        """`either is fine` about a single design says nothing about its rivals."""
+        return [answer for answer in self.answers if not answer.values and not answer.probe.confirms]
+
     def question(self) -> DesignerQuestion | None:
-        """None when one cluster is left, or none, or when no difference between those left can be found."""
-        if len(self.fitting) < 2:
-            return None
-        waivers = [answer for answer in self.answers if not answer.values]
-        ports_waived = any(waiver.probe.output is None for waiver in waivers)
-        question = None if ports_waived else self._about_ports()
-        return question or self._about_behaviour(waivers)
+        """None when no cluster is left, or when there is nothing more to ask about those that are."""
+        if len(self.fitting) > 1:
+            ports_waived = any(waiver.probe.output is None for waiver in self._waivers)
+            about_ports = None if ports_waived else self._about_ports()
+            if question := about_ports or self._about_behaviour():
+                return question
+        would_choose = self.fitting and self.answers
+        return self._about_survivor() if self._confirm and would_choose and not self._unsettled() else None
 
     def _about_ports(self) -> DesignerQuestion | None:
         for reading in self._analysis.readings:
@@ -72,29 +83,63 @@ class Resolver:
                 return question
         return None
 
-    def _about_behaviour(self, waivers: list[DesignerAnswer]) -> DesignerQuestion | None:
-        """It keeps to the waivers' conditions. An output whose waiver has no usable one is left alone."""
-        peers = self._peers(self.fitting[0])
+    def _about_behaviour(self) -> DesignerQuestion | None:
+        """It keeps to the waivers' conditions, and looks past the examples of those that have none."""
+        peers, waivers = self._peers(self.fitting[0]), self._waivers
         if len(peers) < 2:
             return None
-        conditioned = self._under([waiver.suggestion for waiver in waivers if waiver.suggestion], peers)
+        conditions = [waiver.suggestion for waiver in waivers if waiver.suggestion]
+        conditioned = under(self._analysis, conditions, [self._ids[n] for n in peers])
         counts = Counter(waiver.probe.output for waiver in waivers)
         muted = {output for output, count in counts.items() if count >= _MOST_WAIVERS}
-        muted |= {waiver.probe.output for waiver in waivers if not (conditioned and waiver.suggestion)}
+        bare = [waiver.probe for waiver in waivers if not (conditioned and waiver.suggestion)]
+        waived = [self._asked(probe, peers) for probe in bare if probe.output]
         with_x = (conditioned or self._analysis).readings
         for reading in [*with_x, *(each.two_valued for each in with_x)]:
-            if (probe := self._probe(reading, peers, muted)) and (question := self._question(probe)):
+            if (probe := self._probe(reading, peers, muted, waived)) and (question := self._question(probe)):
                 return question
         return None
 
+    def _asked(self, probe: Probe, numbers: Sequence[int]) -> AskedSplit:
+        values = [self._observe(n, probe) for n in numbers]
+        return AskedSplit(probe, tuple(map(values.index, values)))
+
+    def _about_survivor(self) -> DesignerQuestion | None:
+        """The clusters that were ruled out still show where the models were unsure."""
+        checks = len(list(takewhile(lambda answer: answer.probe.confirms, reversed(self.answers))))
+        if checks >= _FEWEST_CHECKS and len(self.answers) >= _FEWEST_QUESTIONS:
+            return None
+        survivor = self.fitting[0]
+        numbers = [survivor, *(n for n in self._ids if n != survivor and self._same_ports(n, survivor))]
+        ids = [self._ids[n] for n in numbers]
+        conditions = [waiver.suggestion for waiver in self._waivers if waiver.suggestion]
+        reading = (under(self._analysis, conditions, ids) or self._analysis).readings[0]
+        asked = [self._asked(answer.probe, numbers) for answer in self.answers if answer.probe.output]
+        weights = [len(self._result.clusters[n - 1].members) for n in numbers]
+        job = Job(best_check, [*map(reading.machine, ids)], weights, reading.environment(ids[0]), asked)
+        probe = self._located(in_worker(self._analysis, job), reading, ids[0])
+        return self._question(probe) if probe else None
+
+    def _unsettled(self) -> list[str]:
+        """The outputs on which a fitting rival may differ in a way that no answer has waived."""
+        if len(self.fitting) < 2 or not self._waivers:
+            return []
+        first, *rivals = (self._ids[n] for n in self._peers(self.fitting[0]))
+        undecided = {id for pair in self._result.undecided if first in pair for id in pair}
+        apart = [id for id in rivals if id not in undecided]
+        return unsettled_outputs(self._analysis, [first, *apart], self._waivers) if apart else []
+
     def _peers(self, number: int) -> list[int]:
         """The fitting clusters that have the same ports."""
-        ports = {
-            n: [each.designs[self._ids[n]].ports for each in self._analysis.readings] for n in self.fitting
-        }
-        return [n for n in self.fitting if ports[n] == ports[number]]
+        return [n for n in self.fitting if self._same_ports(n, number)]
 
-    def _probe(self, reading: Reading, numbers: list[int], muted: set[str | None]) -> Probe | None:
+    def _same_ports(self, a: int, b: int) -> bool:
+        left, right = self._ids[a], self._ids[b]
+        return all(each.designs[left].ports == each.designs[right].ports for each in self._analysis.readings)
+
+    def _probe(
+        self, reading: Reading, numbers: list[int], muted: set[str | None], waived: list[AskedSplit]
+    ) -> Probe | None:
         ids = [self._ids[n] for n in numbers]
         clusters = [self._result.clusters[n - 1] for n in numbers]
         environment, design = reading.environment(ids[0]), reading.designs[ids[0]]
@@ -106,24 +151,50 @@ class Resolver:
         machines = [reading.machine(id) for id in ids]
         weights = [len(cluster.members) for cluster in clusters]
         seconds = self._analysis.bench.options.proof_timeout
-        probe = self._work(Job(best_probe, machines, weights, environment, outputs, hints, seconds))
+        tired = {each.probe.output for each in waived}
+        jobs = []
+        if fresh := [name for name in outputs if name not in tired]:
+            jobs.append(Job(best_probe, machines, weights, environment, fresh, hints, [], seconds))
+        if again := [name for name in outputs if name in tired]:
+            if flags := self._unseen_flags(numbers[0], again, waived):
+                jobs.append(Job(best_probe_while, flags, machines, weights, environment, hints, seconds))
+            jobs.append(Job(best_probe, machines, weights, environment, again, hints, waived, seconds))
+        for job in jobs:
+            if probe := self._located(in_worker(self._analysis, job), reading, ids[0]):
+                return probe
+        return None
+
+    def _unseen_flags(
+        self, number: int, outputs: list[str], waived: list[AskedSplit]
+    ) -> dict[str, tuple[str, int]]:
+        """For each wide output, a one-bit output and a level that it had in none of its waived examples."""
+        machine = self._analysis.readings[0].machine(self._ids[number])
+        flags = [name for name, output in machine.outputs.items() if len(output.one) == 1]
+        found = {}
+        for name, flag in product((name for name in outputs if name not in flags), flags):
+            probes = [
+                structs.replace(each.probe, output=flag) for each in waived if each.probe.output == name
+            ]
+            levels = {self._observe(number, probe) for probe in probes}
+            if levels in ({"0"}, {"1"}) and name not in found:
+                found[name] = flag, int(levels == {"0"})
+        return found
+
+    def _located(self, probe: Probe | Refusal | Failure | None, reading: Reading, id: str) -> Probe | None:
+        """A worker's probe, with its reading named and its inputs in the order of their declarations."""
         if not isinstance(probe, Probe):
             return None
-        order = [*(pin.port for pin in environment.clocks), *environment.resets, *design.declarations]
+        environment, declarations = reading.environment(id), reading.designs[id].declarations
+        order = [*(pin.port for pin in environment.clocks), *environment.resets, *declarations]
         for step in probe.steps:
             step.inputs = {name: step.inputs[name] for name in order if name in step.inputs}
         return structs.replace(probe, parameters=reading.params, power_up=environment.power_up)
 
-    def _work(self, job: Job[T]) -> T | Refusal | Failure:
-        bench = self._analysis.bench
-        limit = 2 * bench.options.proof_timeout + bench.options.elaboration_timeout
-        return bench.workers.map([job.within(limit)])[0]
-
     def _question(self, probe: Probe) -> DesignerQuestion | None:
-        """None if all the fitting clusters give the same answer."""
+        """None if all the fitting clusters give the same answer, unless that is to be confirmed."""
         groups: dict[str, list[int]] = defaultdict(list)
         for n in self.fitting:
-            if (value := observe(self._analysis, self._ids[n], probe)) is not None:
+            if (value := self._observe(n, probe)) is not None:
                 groups[value].append(n)
         choices = [
             Choice(
@@ -136,66 +207,29 @@ class Resolver:
             )
             for value, numbers in groups.items()
         ]
-        return DesignerQuestion(probe=probe, choices=choices) if len(choices) > 1 else None
-
-    def _under(self, suggestions: Sequence[Suggestion], numbers: Sequence[int]) -> Analysis | None:
-        """These clusters under further conditions; None if one of them cannot be compared so."""
-        if not suggestions:
-            return self._analysis
-        bench, ids = self._analysis.bench, {self._ids[n] for n in numbers}
-        fitted = self._analysis.stored_options([self._ids[numbers[0]]])
-        options = structs.replace(bench.options, clocks=fitted.clocks, resets=fitted.resets)
-        for suggestion in suggestions:
-            options = suggestion.applied_to(options)
-        entries = [entry for entry in self._analysis.entries if entry.id in ids]
-        try:
-            analysis = analyse(Workbench(options, bench.workers, bench.cache), entries)
-        except NotbError:
-            return None
-        return None if analysis.refused else analysis
+        return DesignerQuestion(probe=probe, choices=choices) if len(choices) > 1 or probe.confirms else None
 
     def suggest(self, question: DesignerQuestion) -> Suggestion | None:
-        """After `either is fine`: the narrowest condition under which the choices agree, proven or not."""
-        probe, numbers = question.probe, [choice.clusters[0] for choice in question.choices]
-        if probe.output is None:
+        """After `either is fine`: a condition that leaves the question's case open."""
+        if not question.can_suggest:
             return None
-        ids = [self._ids[n] for n in numbers]
-        reading = self._analysis.reading_of(probe.parameters, probe.power_up)
-        machines, environment = [*map(reading.machine, ids)], reading.environment(ids[0])
-        found = self._work(Job(suggestions, machines, environment, probe))
-        unproven: Suggestion | None = None
-        ranked: list[Suggestion] = found if isinstance(found, list) else []
-        for suggestion in ranked[:_SUGGESTIONS_TRIED]:
-            if analysis := self._under([suggestion], numbers):
-                readings = {
-                    *analysis.readings,
-                    *(each.at(probe.power_up) for each in analysis.readings),
-                }
-                if all(self._agree(each, ids, probe.output) for each in readings):
-                    return structs.replace(suggestion, proven=True)
-                unproven = unproven or suggestion
-        return unproven
-
-    def _agree(self, reading: Reading, ids: list[str], output: str) -> bool:
-        first, *others = map(reading.machine, ids)
-        seconds = self._analysis.bench.options.proof_timeout / 2
-        for other in others:
-            question = Relation(reading.environment(ids[0]), [output]).miter(first, other)
-            proof = self._work(Job(settle, question, seconds))
-            if not isinstance(proof, Proven):
-                return False
-        return True
+        ids = [self._ids[choice.clusters[0]] for choice in question.choices]
+        return suggest(self._analysis, ids, question.probe)
 
     def resolution(self, question: DesignerQuestion | None) -> Resolution:
         """Given the question that is still open, if one is."""
-        chosen = self._ids[self.fitting[0]] if self.fitting and self.answers and not question else None
+        unsettled = [] if question else self._unsettled()
+        status = "unsettled" if unsettled else self._status(question)
+        chosen = self._ids[self.fitting[0]] if status == "chosen" else None
         return Resolution(
             task=self._result.task,
-            status=self._status(question),
+            status=status,
             chosen=chosen,
             chosen_by=None if chosen is None else "answers",
             clusters=self.fitting,
             answers=len(self.answers),
+            confirmed=sum(each.probe.confirms and each.expected is not None for each in self.answers),
+            unsettled=unsettled,
             suggestions=[answer.suggestion for answer in self.answers if answer.suggestion],
             question=question,
             fingerprint=self._result.fingerprint,

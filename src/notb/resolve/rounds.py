@@ -30,6 +30,8 @@ _NOTICE = "// Chosen by the user's answers to `notb resolve`. This is not a cons
 
 
 class Designer(Protocol):
+    in_terminal: bool
+
     def ask(self, question: DesignerQuestion, number: int) -> DesignerAnswer | None:
         """None leaves the question open."""
 
@@ -44,8 +46,12 @@ def resolve(
     limits: Options,
     designer: Designer,
     earlier: Sequence[DesignerAnswer] = (),
+    confirm: bool | None = None,
 ) -> tuple[Resolution, list[Path]]:
-    """Saved answers and `earlier` ones count first. Returns the outcome, and the files for the user."""
+    """Saved answers and `earlier` ones count first. Returns the outcome, and the files for the user.
+
+    By default, `confirm` holds in a terminal, unless the saved answers have chosen a design already.
+    """
     folder = Folder(path)
     name = _one_task(folder, task)
     pool, home = folder.pool(name), layout.answers_folder(path, name, folder.is_batch)
@@ -55,7 +61,9 @@ def resolve(
         answers = saved.read_answers(home / layout.ANSWERS)
         answers += [answer for answer in earlier if answer not in answers]
         analysis = pool.analyse(engine, limits)
-        resolver = Resolver(result, analysis, answers)
+        if confirm is None:
+            confirm = designer.in_terminal and not (home / layout.CHOSEN).exists()
+        resolver = Resolver(result, analysis, answers, confirm)
         saved.forget_resolution(home)
         _save_answers(home, resolver.answers)
         question = _ask_in_turn(resolver, designer, home)
@@ -80,7 +88,7 @@ def _ask_in_turn(resolver: Resolver, designer: Designer, home: Path) -> Designer
             return question
         resolver.add(answer)
         _save_answers(home, resolver.answers)
-        if not answer.values and question.probe.output:
+        if not answer.values and question.can_suggest:
             answer.suggestion = resolver.suggest(question)
             _save_answers(home, resolver.answers)
             designer.suggested(answer.suggestion)

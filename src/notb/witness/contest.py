@@ -18,10 +18,12 @@ def contest(
     outputs: Iterable[str],
     known: bool = False,
     calm: bool = False,
+    alike: Sequence[tuple[Machine, Machine]] = (),
 ) -> Question:
     """Can one of the outputs take another value in each machine, all at once?
 
-    With `known`, an X is no difference. With `calm`, no reset may come after the opening one.
+    With `known`, an X is no difference. With `calm`, no reset may come after the opening one. Each pair that
+    is `alike` must show the same value.
     """
     harness = Harness(environment, pace)
     graph, differences = harness.graph, known_mismatches if known else mismatches
@@ -31,7 +33,9 @@ def contest(
     for name in outputs:
         seen = [machine.outputs[name].copied(copy) for copy, machine in zip(copies, machines, strict=True)]
         pairs_apart = [graph.any(differences(graph, a, b)) for a, b in combinations(seen, 2)]
-        targets.append(graph.all([allowed, *pairs_apart]))
+        twins = [[each.outputs[name].copied(harness.include(each)) for each in pair] for pair in alike]
+        pairs_alike = [graph.any(mismatches(graph, a, b)) ^ 1 for a, b in twins]
+        targets.append(graph.all([allowed, *pairs_apart, *pairs_alike]))
     return harness.ask(targets)
 
 

@@ -18,6 +18,8 @@ from notb.text import cluster_names, listed, with_parameters
 def show_question(console: Console, question: DesignerQuestion, number: int) -> None:
     probe = question.probe
     asked = f"after these inputs, what should {probe.output} be" if probe.output else "which ports are right"
+    if question.confirms:
+        asked = f"one design is left. After these inputs, is its {probe.output} right"
     if probe.power_up:
         asked = f"if registers power up as 0 and X is 0, {asked}"
     console.print(plain(f"Question {number}: {asked}{with_parameters(probe.parameters)}?", "bold"))
@@ -40,6 +42,9 @@ def _show_inputs(console: Console, probe: Probe, output: str) -> None:
 
 
 def _choices(question: DesignerQuestion) -> list[Text]:
+    if question.confirms:
+        yes = plain("yes, ") + plain(question.choices[0].label, "bold")
+        return [yes, plain("no") + plain(" (or type the right value)", "dim"), plain("any value is fine")]
     texts = [
         plain(choice.label, "bold")
         + plain(f": {listed(choice.families)}")
@@ -53,7 +58,7 @@ def _choices(question: DesignerQuestion) -> list[Text]:
 
 def show_suggestion(console: Console, suggestion: Suggestion | None) -> None:
     if suggestion is None:
-        console.print("No simple condition describes that case.\n")
+        console.print("No simple condition describes that case, so only this example is waived.\n")
         return
     console.print(plain("To leave that case open, add ") + plain(suggestion.as_flag, "bold"), soft_wrap=True)
     proof = "proven" if suggestion.proven else "not proven"
