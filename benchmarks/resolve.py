@@ -3,7 +3,8 @@
     python benchmarks/resolve.py CORPUS RESULTS [CORPUS RESULTS]...
 
 CORPUS has tasks.jsonl and labels.jsonl, and RESULTS is the output folder of `notb batch` for it. The
-reference runs on Icarus. Where it shows X or cannot take the inputs, it answers that either is fine.
+reference runs on Icarus. Where it shows X or cannot take the inputs, it answers that either is fine. Each
+task is counted twice: as it ends without a check of the last design standing, and with --confirm.
 """
 
 import re
@@ -19,7 +20,7 @@ from notb.evaluate.label.icarus import Icarus
 from notb.evaluate.label.labels import read_passes
 from notb.evaluate.label.tasks import read_trusted
 from notb.options import Options
-from notb.resolve.answers import DesignerAnswer, DesignerQuestion, Probe
+from notb.resolve.answers import DesignerAnswer, DesignerQuestion, Probe, Resolution
 from notb.resolve.fitting import observe
 from notb.resolve.resolver import Resolver
 from notb.results import Result
@@ -61,50 +62,71 @@ class Oracle:
         return found[1] if found else "x"
 
 
-def resolved(resolver: Resolver, oracle: Oracle) -> str | None:
+def resolved(resolver: Resolver, oracle: Oracle) -> Resolution:
     while question := resolver.question():
         answer = oracle.answer(question)
         if not answer.values:
             answer.suggestion = resolver.suggest(question)
         resolver.add(answer)
-    return resolver.resolution(None).chosen
+    return resolver.resolution(None)
+
+
+class Tally:
+    """How the tasks end, in one way of resolving them."""
+
+    def __init__(self, title: str) -> None:
+        self._title = title
+        self._counts: Counter[str] = Counter()
+        self._questions: list[int] = []
+
+    def add(self, corpus: str, resolution: Resolution, passes: dict[str, bool]) -> None:
+        """`passes` has the label of each of the task's candidates that has one."""
+        solvable = any(passes.values())
+        group = "a passing candidate" if solvable else "no passing candidate" if passes else "no labels"
+        outcome: str = resolution.status
+        if resolution.chosen:
+            outcome = "passing" if passes.get(resolution.chosen) else "failing"
+        self._counts[f"{corpus}, {group}: {outcome}"] += 1
+        if solvable and resolution.answers:
+            self._questions.append(resolution.answers)
+        line = f"{resolution.task} ({group}), {self._title}: {outcome}; {resolution.answers} questions"
+        click.echo(line, err=True)
+
+    def show(self) -> None:
+        click.echo(self._title)
+        for line, count in sorted(self._counts.items()):
+            click.echo(f"  {line}: {count}")
+        if self._questions:
+            median, most = statistics.median(self._questions), max(self._questions)
+            click.echo(f"  questions, where a candidate passes: median {median:g}, most {most}")
 
 
 @click.command(help=__doc__)
 @click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--icarus", type=click.Path(exists=True, path_type=Path))
+@click.option("--task", "only", multiple=True, help="Only this task. Repeatable.")
 @work_options
-def main(folders: Sequence[Path], icarus: Path | None, options: Options) -> None:
-    simulator, questions = Icarus.find(icarus), []
-    counts: Counter[str] = Counter()
+def main(folders: Sequence[Path], icarus: Path | None, only: Sequence[str], options: Options) -> None:
+    simulator, plain, confirmed = Icarus.find(icarus), Tally("unchecked"), Tally("with --confirm")
     with Engine(options) as session:
         for corpus, results in zip(folders[::2], folders[1::2], strict=True):
             folder, tasks, passes = Folder(results), read_trusted(corpus / "tasks.jsonl"), read_passes(corpus)
             for task, result in folder.outcomes.items():
                 assert isinstance(result, Result)
-                if result.decision == "accept" or not (reference := tasks[task].reference):
+                reference = tasks[task].reference
+                if result.decision == "accept" or not reference or (only and task not in only):
                     continue
-                passing = {id for id in result.candidates if passes.get((task, id))}
-                resolver = Resolver(result, folder.pool(task).analyse(session, options))
-                chosen = resolved(resolver, Oracle(reference, result.assumptions.clocks, session, simulator))
-                outcome = "passing" if chosen in passing else "failing" if chosen else "no design"
-                if not resolver.answers:
-                    first = result.clusters[0].members[0] if result.clusters else None
-                    outcome = (
-                        f"nothing to ask, and cluster 1 {'passes' if first in passing else 'does not pass'}"
-                    )
-                labelled = any((task, id) in passes for id in result.candidates)
-                group = (
-                    "a passing candidate" if passing else "no passing candidate" if labelled else "no labels"
-                )
-                counts[f"{corpus.name}, {group}: {outcome}"] += 1
-                questions += [len(resolver.answers)] if passing and resolver.answers else []
-                click.echo(f"{task} ({group}): {outcome}; {len(resolver.answers)} questions", err=True)
-    for line, count in sorted(counts.items()):
-        click.echo(f"{line}: {count}")
-    click.echo(
-        f"questions, where a candidate passes: median {statistics.median(questions):g}, most {max(questions)}"
-    )
+                labels = {id: passes[task, id] for id in result.candidates if (task, id) in passes}
+                analysis = folder.pool(task).analyse(session, options)
+                oracle = Oracle(reference, result.assumptions.clocks, session, simulator)
+                resolver = Resolver(result, analysis)
+                resolution = resolved(resolver, oracle)
+                plain.add(corpus.name, resolution, labels)
+                if resolution.chosen:
+                    resolution = resolved(Resolver(result, analysis, resolver.answers, confirm=True), oracle)
+                confirmed.add(corpus.name, resolution, labels)
+    plain.show()
+    confirmed.show()
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ _MOST_CYCLES = 10
 """After the opening reset. A designer has to work through each of them."""
 _VALUE_BITS = 8
 """Wider inputs stay below 256, so that the right value can be worked out by hand."""
-_BONUS_PER_CYCLE = 0.01
+_COST_PER_CYCLE = 0.01
 _BONUS_FOR_A_CHANGE = 0.3
 _COST_OF_SAME_OUTPUT = 0.15
 _COST_OF_SAME_LENGTH = 0.2
@@ -54,8 +54,8 @@ def best_check(
 
     def merit(moment: _Moment) -> float:
         doubt = sum(weights[index] for index in moment.dissent) / sum(weights)
-        depth = _BONUS_PER_CYCLE * moment.steps / steps_per_cycle
-        return doubt + _BONUS_FOR_A_CHANGE * moment.changed + depth - _repetition(moment, asked, pace)
+        effort = _COST_PER_CYCLE * moment.steps / steps_per_cycle
+        return doubt + _BONUS_FOR_A_CHANGE * moment.changed - effort - _repetition(moment, asked, pace)
 
     seen = [(each.probe.output, [step.inputs for step in each.probe.steps]) for each in asked]
     for moment in sorted(_moments(machines, stimulus), key=merit, reverse=True):
