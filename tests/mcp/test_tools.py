@@ -84,6 +84,15 @@ def test_an_answer_chooses_and_a_repeated_one_is_not_taken_for_the_next(server):
     assert "n + 2" in (server.folder / "out/chosen.sv").read_text()
 
 
+def test_the_last_design_standing_can_be_checked(server):
+    write_pool(server.folder / "wrong", {"a/1.sv": counter(1), "b/1.sv": counter(2)})
+    server.call("triage", folder="wrong", out="checked")
+    text = server.call("answer", folder="checked", question=1, answer=2, confirm=True)
+    assert "one design is left" in text
+    assert text.endswith("Next: answer, with question=2 and confirm=true.")
+    assert server.call("answer", folder="checked", question=2, answer="no", confirm=True).startswith("NO FIT")
+
+
 @pytest.mark.parametrize(
     ("tool", "arguments", "message"),
     [

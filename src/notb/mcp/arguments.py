@@ -9,9 +9,6 @@ from notb.options import Options
 
 _PATHS = ("include", "file_lists")
 
-Folder = Annotated[str, Meta(description="The `out` folder of an earlier triage or run.")]
-Task = Annotated[str | None, Meta(description="Which task, if the folder is a batch's.")]
-
 
 class ToolArguments(Struct, kw_only=True, forbid_unknown_fields=True):
     """A misspelt setting is an error, since ignoring it would change what is proven."""
@@ -118,24 +115,28 @@ class RunArguments(PoolArguments, kw_only=True):
     ] = None
 
 
-class QuestionArguments(ToolArguments, kw_only=True):
+class ResolveArguments(ToolArguments, kw_only=True):
+    folder: Annotated[str, Meta(description="The `out` folder of an earlier triage or run.")]
+    task: Annotated[str | None, Meta(description="Which task, if the folder is a batch's.")] = None
+    confirm: Annotated[
+        bool,
+        Meta(description="Also check a few behaviours of the last design left, since all may be wrong."),
+    ] = False
+
+
+class QuestionArguments(ResolveArguments, kw_only=True):
     """Get the next question that tells apart the designs of a deferred result: some inputs, and the values
     that an output could then have. If none is left, get the design that the answers have chosen.
     """
 
-    folder: Folder
-    task: Task = None
 
-
-class AnswerArguments(ToolArguments, kw_only=True):
+class AnswerArguments(ResolveArguments, kw_only=True):
     """Answer the open question, and get the next one or the chosen design. The answer is saved as the
     designer's intent. Take it from the specification or from the user, never from the number of votes.
     """
 
-    folder: Folder
     question: Annotated[int, Meta(ge=1, description="The number of the question that is answered.")]
     answer: Annotated[
         str | int,
         Meta(description="A choice's letter, 'neither', 'either', or the right value, such as 12 or 'h1f."),
     ]
-    task: Task = None

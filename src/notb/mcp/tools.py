@@ -97,22 +97,26 @@ class Toolbox:
         return outcome_text(result, out)
 
     def _question(self, given: arguments.QuestionArguments, call: ToolCall) -> str:
-        return self._resolve(given.folder, given.task, _OneAnswer(), call)
+        return self._resolve(given, _OneAnswer(given.confirm), call)
 
     def _answer(self, given: arguments.AnswerArguments, call: ToolCall) -> str:
-        return self._resolve(given.folder, given.task, _OneAnswer(given.question, str(given.answer)), call)
+        return self._resolve(given, _OneAnswer(given.confirm, given.question, str(given.answer)), call)
 
-    def _resolve(self, folder: str, task: str | None, script: "_OneAnswer", call: ToolCall) -> str:
-        self._session.resolve(_output_folder(folder), task=task, answers=script, cancel=call.cancel)
+    def _resolve(self, given: arguments.ResolveArguments, script: "_OneAnswer", call: ToolCall) -> str:
+        folder = _output_folder(given.folder)
+        self._session.resolve(
+            folder, task=given.task, answers=script, confirm=given.confirm, cancel=call.cancel
+        )
         return "\n\n".join(script.shown)
 
 
 class _OneAnswer(AnswerScript):
     """Answers only the question of that number, so that a call that is repeated cannot answer the next."""
 
-    def __init__(self, number: int | None = None, reply: str = "") -> None:
+    def __init__(self, confirm: bool, number: int | None = None, reply: str = "") -> None:
         super().__init__()
         self._number, self._reply = number, reply
+        self._to_repeat = " and confirm=true" if confirm else ""
         self.shown: list[str] = []
 
     def ask(self, question: DesignerQuestion, number: int) -> DesignerAnswer | None:
@@ -120,7 +124,7 @@ class _OneAnswer(AnswerScript):
             self._number = None
             return question.read(self._reply)
         self._show(lambda console: show_question(console, question, number))
-        self.shown.append(f"Next: answer, with question={number}.")
+        self.shown.append(f"Next: answer, with question={number}{self._to_repeat}.")
         return None
 
     def suggested(self, suggestion: Suggestion | None) -> None:
