@@ -7,7 +7,7 @@ module t(input clk, d, output reg q);
   always @(posedge clk) q <= q ^ d;
 endmodule
 
-//: decl-from-input: read at power-up
+//: decl-from-input: read by an initial value
 module t(input a, b, output y); logic w = a & b; assign y = w; endmodule
 
 //: blocking-alias: w follows r
@@ -193,7 +193,7 @@ module t(input clk, a, b, output reg y);
   always @(posedge clk) if (b) y <= 1;
 endmodule
 
-//: initial-order: p is read at power-up
+//: initial-order: p is read by an initial value
 module t(input a, output y); reg p, q; initial q = p; initial p = 1; assign y = a ^ q; endmodule
 
 //: function-writes-from-assign: from a continuous assignment
@@ -240,3 +240,6 @@ module t(input clk, rst, d, output reg q);
   always @(posedge clk, posedge rst) if (rst) h <= 1; else h <= ~h;
   always @(posedge h) q <= rst ? 0 : d;
 endmodule
+
+//: casex-on-x: can be X or Z
+module t(input [2:0] a, output reg y); always @* casex (a ^ 3'bx0x) 3'b?10: y = 1; default: y = 0; endcase endmodule

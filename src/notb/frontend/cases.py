@@ -70,8 +70,18 @@ def _match(process: Process, case: Any, selector: int, label: Any, unmatched: se
             return process.hazard(node, f"{what} X or Z has no meaning in hardware", LOW)
     if wildcard is None:
         return graph.equal(selector, word)
-    ignored = None if process.draft.synthesis else graph.flags(wildcard, selector)
-    return matches(graph, selector, word, wildcard, ignored)
+    if wildcard == Pending.IS_FLOATING:
+        return matches(
+            graph,
+            selector,
+            word,
+            wildcard,
+            None if process.draft.synthesis else graph.flags(wildcard, selector),
+        )
+    hit = matches(graph, selector, word, wildcard)
+    reason = "this casex is on a value that can be X or Z, which matches every label in a simulator"
+    can_be_unknown = graph.any(graph.flags(wildcard, selector))
+    return graph.mux(can_be_unknown, process.hazard(case.expr, reason, hit), hit)
 
 
 def _says_full_case(process: Process, node: Any) -> bool:

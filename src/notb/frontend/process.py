@@ -281,7 +281,7 @@ class Process:
         return variable.declared[address]
 
     def too_early(self, variable: Variable) -> int:
-        reason = f"{variable.name} is read at power-up, maybe before it has its value"
+        reason = f"{variable.name} is read by an initial value, which is set only once, at power-up"
         return self.draft.faulty(Fault(reason, variable.place), self.graph.unknown(variable.width))
 
     def _note_read(self, bits: Bits, condition: int) -> None:
