@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from benchmarks.audit.subject import Task
+from benchmarks.audit.subject import Refusal, Task
 from benchmarks.audit.tables import table
 from benchmarks.audit.trial import Outcome, Trial, distinct
 
@@ -26,8 +26,13 @@ def audit(task: Task) -> list[Row]:
     for cluster in task.result.clusters:
         first, copies = cluster.members[0], distinct(task.texts, cluster.members)
         merged = len(copies) > 1
-        trial = Trial(task.texts[first], task.result, _CYCLES if merged else _CYCLES_ALONE)
-        rows += [Row(task.result.task, ids, first, merged, trial.run(task.texts[ids[0]])) for ids in copies]
+        try:
+            trial = Trial(task.texts[first], task.result, _CYCLES if merged else _CYCLES_ALONE)
+            outcomes = [trial.run(task.texts[ids[0]]) for ids in copies]
+        except Refusal as refusal:  # pasted into the text, a library is no longer trusted
+            outcomes = [Outcome(None, note=f"refused as one text: {refusal.reason}")] * len(copies)
+        for ids, outcome in zip(copies, outcomes, strict=True):
+            rows.append(Row(task.result.task, ids, first, merged, outcome))
     return rows
 
 

@@ -27,8 +27,9 @@ from notb.frontend.compiling.printing import expanded
 from notb.frontend.elaborate import elaborate
 from notb.frontend.lifetimes import keep
 from notb.prove.verdicts import Proven, Refuted
-from notb.source.rows import Pools
+from notb.source.rows import Pools, read_tasks
 from notb.source.source import Source
+from notb.triage.entries import entries_of
 from notb.triage.jobs import compare
 
 __all__ = ["FALSE", "TRUE", "Graph", "Netlist", "Refusal", "Register", "keep"]
@@ -40,15 +41,23 @@ _OPTIONS = Options(jobs=1, cache=False, proof_timeout=1, pool_timeout=3)
 class Task(NamedTuple):
     corpus: str
     texts: dict[str, str]
-    """Each candidate's, by id."""
+    """Each admitted candidate's, by id."""
     result: Result
 
 
 def tasks_of(corpus: Path, results: Path) -> Iterator[Task]:
-    """The pools of a finished batch."""
-    pools = Pools(corpus / "samples.jsonl")
+    """The pools of a finished batch. A text includes what it needs of its task's library."""
+    pools, tasks = Pools(corpus / "samples.jsonl"), read_tasks(corpus / "tasks.jsonl")
     for _, _, result in scan_rows(results, Result):
-        yield Task(corpus.name, {candidate.id: candidate.code for candidate in pools[result.task]}, result)
+        admitted = {id for cluster in result.clusters for id in cluster.members}
+        pool = [candidate for candidate in pools[result.task] if candidate.id in admitted]
+        options = tasks[result.task].applied_to(_OPTIONS)
+        if pool and options.library:
+            top = result.assumptions.top or ""
+            texts = {entry.id: expanded(entry.source, top) for entry in entries_of(pool, options)}
+        else:
+            texts = {candidate.id: candidate.code for candidate in pool}
+        yield Task(corpus.name, texts, result)
 
 
 def circuit_of(text: str, top: str) -> Netlist:

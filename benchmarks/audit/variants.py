@@ -18,7 +18,10 @@ def audit(session: Session, task: subject.Task) -> list[Row]:
         return []
     name, top = task.result.task, task.result.assumptions.top or ""
     text = bare(task.texts[task.result.clusters[0].members[0]])
-    if subject.gate_count(text, top) > _MAX_GATES:
+    try:
+        if subject.gate_count(text, top) > _MAX_GATES:
+            return []
+    except subject.Refusal:  # pasted into the text, a library is no longer trusted
         return []
     rng = random.Random(name)
     made = {new: (False, kind) for kind, new in mutants(text, rng) if new != text}

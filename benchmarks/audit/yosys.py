@@ -30,6 +30,7 @@ _PASSES = (
 _SECONDS = 1
 _OUTCOMES = {
     "unknown": "can show X or Z",
+    "refused": "refused as one text with its library",
     "unread": "not read by Yosys",
     "equivalent": "proven equivalent",
     "undecided": "undecided, and alike under random inputs",
@@ -94,7 +95,10 @@ def audit(yosys: Yosys, task: subject.Task) -> list[Row]:
 
 def _compare(yosys: Yosys, task: subject.Task, text: str) -> tuple[str, str]:
     top = task.result.assumptions.top or ""
-    ours = subject.circuit_of(text, top)
+    try:
+        ours = subject.circuit_of(text, top)
+    except subject.Refusal as refusal:  # pasted into the text, a library is no longer trusted
+        return "refused", refusal.reason
     interface = subject.interface_of([ours], task.result)
     if unknowns := subject.has_unknowns(ours, interface):
         shown = _shown(ours, interface)

@@ -67,6 +67,9 @@ class Expressions(Selects):
                 self._call: 0.7 * (scope.subroutine is None or self.chance(0.3)),
             }
         )
+        passes_x_on = form in (self._concatenation, self._cast, self._any_quotient, self._call)
+        if self.program.sink == "a two-state variable" and not passes_x_on:
+            scope = scope.known()  # a simulator would spread X further than NoTB, and then make it 0
         text, operands = form(scope, depth - 1)
         return self.program.add(Part(text, simpler=["a", *operands]))
 
