@@ -17,7 +17,7 @@ from notb.triage import miters
 from notb.triage.analysis import Analysis
 from notb.triage.engine import Engine
 from notb.triage.entries import entries_of
-from notb.triage.pairs import Pair
+from notb.triage.pairs import DesignPair
 
 
 def triage_pool(
@@ -60,7 +60,7 @@ def save_pool(
 
 def compare_pair(
     engine: Engine,
-    pair: Pair,
+    pair: DesignPair,
     options: Options,
     *,
     out: Path | None = None,

@@ -12,7 +12,7 @@ from notb.source.candidate import Candidate
 from notb.triage import stages
 from notb.triage.analysis import Analysis
 from notb.triage.entries import Entry, entries_of
-from notb.triage.pairs import Pair
+from notb.triage.pairs import DesignPair
 from notb.triage.workbench import Workbench
 
 
@@ -56,7 +56,7 @@ class Engine:
     def compare(self, a: Candidate, b: Candidate, options: Options) -> tuple[Comparison, Analysis]:
         return stages.compare(self.bench(options), entries_of([a, b], options), (a.id, b.id))
 
-    def compare_pair(self, pair: Pair, options: Options) -> tuple[Comparison, Analysis]:
+    def compare_pair(self, pair: DesignPair, options: Options) -> tuple[Comparison, Analysis]:
         comparison, analysis = stages.compare(self.bench(options), pair.entries, pair.ids)
         comparison.assumptions.notes += pair.notes
         return comparison, analysis

@@ -23,7 +23,7 @@ from notb.triage.entries import Entry, entry_of, parameter_values, project_of
 Design = StrPath | Candidate
 
 
-class Pair(NamedTuple):
+class DesignPair(NamedTuple):
     candidates: list[Candidate]
     """For the output folder."""
     entries: list[Entry]
@@ -43,7 +43,7 @@ class _Side(NamedTuple):
     disk: Disk
 
 
-def read_pair(a: Design, b: Design | None, base: str | None, options: Options) -> Pair:
+def read_pair(a: Design, b: Design | None, base: str | None, options: Options) -> DesignPair:
     """Each is a file, a folder, a file list or a Candidate. A git revision may stand in place of `b`."""
     if b is None and base is not None and not isinstance(a, Candidate):
         return _with_base(a, base, options)
@@ -54,7 +54,7 @@ def read_pair(a: Design, b: Design | None, base: str | None, options: Options) -
     return _pair(_Side(a, first, "a", Disk()), _Side(b, second, "b", Disk()), options)
 
 
-def _with_base(design: StrPath, base: str, options: Options) -> Pair:
+def _with_base(design: StrPath, base: str, options: Options) -> DesignPair:
     """The design and its project as they were at a git revision, and as they are in the working tree."""
     path = Path(design)
     if not path.exists():
@@ -74,7 +74,7 @@ def _id(design: Design) -> str:
     return design.id if isinstance(design, Candidate) else str(design).encode(errors="replace").decode()
 
 
-def _pair(a: _Side, b: _Side, options: Options) -> Pair:
+def _pair(a: _Side, b: _Side, options: Options) -> DesignPair:
     second = _read(b, a, options)  # a fault in the working tree is not blamed on the revision
     try:
         first = _read(a, b, options)
@@ -84,7 +84,7 @@ def _pair(a: _Side, b: _Side, options: Options) -> Pair:
         raise
     entries = sorted([first[1], second[1]], key=lambda entry: entry.id)
     are_versions = isinstance(a.disk, Revision) or all(entry.root is not None for entry in entries)
-    return Pair([first[0], second[0]], entries, [], are_versions)
+    return DesignPair([first[0], second[0]], entries, [], are_versions)
 
 
 def _read(side: _Side, rival: _Side, options: Options) -> tuple[Candidate, Entry]:

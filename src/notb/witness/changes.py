@@ -11,7 +11,7 @@ from notb.runtime.jobs import Job
 from notb.source.gathering import without_comments
 from notb.source.source import Source
 from notb.triage.analysis import Analysis
-from notb.witness.tracing import Trace
+from notb.witness.tracing import DynamicSlice
 
 _MOST_SHOWN = 8
 _UNIT = re.compile(r"\b(?:module|interface|package)\s+(?:(?:automatic|static)\s+)?(\w+)")
@@ -70,7 +70,7 @@ def changes_on_witness(
 ) -> list[tuple[str | None, str, list[int]]]:
     """In a worker. The module, file and lines of this design's changes that its run uses."""
     code = _code(source)
-    trace = Trace(design, witness.steps, clocks)
+    trace = DynamicSlice(design, witness.steps, clocks)
     trace.follow(design.outputs[witness.output])
     used = _Used(design, trace, code, witness.output)
     changed = list(_changed_lines(code, _code(rival)))
@@ -126,7 +126,7 @@ class _Used:
     constant, counts if it names a signal on the trace, or sets a constant that the trace's statements name.
     """
 
-    def __init__(self, design: Design, trace: Trace, code: Code, output: str) -> None:
+    def __init__(self, design: Design, trace: DynamicSlice, code: Code, output: str) -> None:
         self._code, words = code, trace.words
         signals = [signal for signal in design.signals if signal.word in words]
         taken = {*trace.arms, *(signal.place for signal in signals)}

@@ -19,7 +19,7 @@ _BINARY: dict[int, Callable[[int, int], int]] = {
 }
 
 
-class Trace:
+class DynamicSlice:
     """A step of the run is two moments: its clocks change in the first, its other inputs in the second."""
 
     def __init__(self, design: Design, steps: Sequence[Step], clocks: Collection[str]) -> None:
