@@ -111,6 +111,10 @@ def test_the_conditions_of_an_answer_apply(run, warm):
         result = run(server)
     assert (result.decision, result.assumptions.compare, len(server.calls)) == ("accept", ["y:valid"], 3)
 
+    Path("count.md").write_text("A counter after all.")
+    with models([WRAPS] * 3) as server, pytest.raises(notb.NotbError, match="jsonl adds --compare y:valid"):
+        run(server)
+
 
 def test_neither_shows_a_model_no_output_but_its_own(run, warm):
     code = "module count(output [7:0] y); assign y = {}; endmodule"
@@ -120,6 +124,7 @@ def test_neither_shows_a_model_no_output_but_its_own(run, warm):
         result = run(server, revise=1)
     assert (result.clusters, len(result.revisions)) == ([], 3)
     assert warm.resolve("out").status == "no-fit"
+    assert "but by answer 1 it must not be" in warm.report("out")
     for call in filter(is_revision, server.calls):
         own = 101 + FAMILIES.index(call.model)
         assert [value for value in (101, 102, 103) if str(value) in call.prompt] == [own]

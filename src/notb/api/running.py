@@ -1,6 +1,7 @@
 """What `run` does: sample, apply the designer's answers, revise, triage, and ask."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,14 +65,26 @@ class _Run:
         self._report_usage()
         while True:
             options = with_conditions(self._spec.applied_to(self._plan.options), answers)
-            if self._revise(options, answers):
-                self._report_usage()
-            result = self._triage(options, answers)
+            with self._naming_saved_conditions(answers):
+                if self._revise(options, answers):
+                    self._report_usage()
+                result = self._triage(options, answers)
             if result.decision == "accept" or not (answers or self._hooks.designer):
                 return result
             earlier, answers = answers, self._ask(result)
             if answers == earlier:
                 return result
+
+    @contextmanager
+    def _naming_saved_conditions(self, answers: list[DesignerAnswer]) -> Iterator[None]:
+        """An error about a setting may concern a condition that is not on the command line."""
+        try:
+            yield
+        except NotbError as error:
+            flags = [answer.suggestion.as_flag for answer in answers if answer.suggestion]
+            if flags and error.kind == "options":
+                error.lines.append(f"  {self._out / layout.ANSWERS} adds {' '.join(flags)}")
+            raise
 
     def _summary(self) -> Summary:
         return self._plan.summary(self._client, self._reviser.drawn)
