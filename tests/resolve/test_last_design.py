@@ -71,6 +71,13 @@ def test_after_waived_idle_data_valid_data_is_asked_about(warm, triaged):
     assert (probe.output, probe.steps[-1].cycle) == ("q", 4)
 
 
+@pytest.mark.parametrize(("starts", "chosen"), [(("= 0", ""), "a"), (("", "= 0"), None)])
+def test_a_waived_x_blocks_only_the_design_that_shows_it(warm, triaged, starts, chosen):
+    template = "module m(input clk, en, d, output reg q {}); always @(posedge clk) if (en) q <= d; endmodule"
+    out = triaged(template, dict(zip("ab", starts, strict=True)))
+    assert warm.resolve(out, answers=["either"] * 6).chosen == chosen
+
+
 def test_a_survivor_that_is_wrong_elsewhere_fails_its_check(warm, triaged):
     out = triaged(GATE, {"a": "a | b", "b": "0"})
 

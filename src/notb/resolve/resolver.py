@@ -160,7 +160,8 @@ class Resolver:
                 jobs.append(Job(best_probe_while, flags, machines, weights, environment, hints, seconds))
             jobs.append(Job(best_probe, machines, weights, environment, again, hints, waived, seconds))
         for job in jobs:
-            if probe := self._located(in_worker(self._analysis, job), reading, ids[0]):
+            probe = self._located(in_worker(self._analysis, job), reading, ids[0])
+            if probe and all(probe != each.probe for each in waived):
                 return probe
         return None
 

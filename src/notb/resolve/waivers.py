@@ -5,11 +5,14 @@ from typing import TypeVar
 
 from msgspec import structs
 
-from notb.circuit.relation import Relation
+from notb.circuit.driver import Pace
+from notb.circuit.questions import Harness, Question
+from notb.circuit.relation import Relation, mismatches
 from notb.errors import NotbError, Refusal
 from notb.prove.portfolio import settle
 from notb.prove.verdicts import Proven
 from notb.resolve.answers import DesignerAnswer, Probe, Suggestion
+from notb.resolve.fitting import observe
 from notb.resolve.suggestions import suggestions
 from notb.results import PowerUp
 from notb.runtime.jobs import Failure, Job
@@ -64,14 +67,33 @@ def unsettled_outputs(analysis: Analysis, ids: Sequence[str], waivers: Sequence[
     """The waivers' outputs on which the designs are not proven to agree under the waivers' conditions."""
     narrowed = under(analysis, [each.suggestion for each in waivers if each.suggestion], ids) or analysis
     outputs = narrowed.readings[0].machine(ids[0]).outputs
-    asked = {(each.probe.output, each.probe.power_up) for each in waivers}
-    return sorted(
-        {
-            output
-            for output, power_up in asked
-            if output is not None and output in outputs and not _agree(narrowed, ids, output, power_up)
-        }
+    unsettled = []
+    for output in outputs:
+        probes = [each.probe for each in waivers if each.probe.output == output]
+        if probes and not all(_is_waived(narrowed, ids[0], rival, probes) for rival in ids[1:]):
+            unsettled.append(output)
+    return sorted(unsettled)
+
+
+def _is_waived(analysis: Analysis, first: str, rival: str, probes: Sequence[Probe]) -> bool:
+    """Once the rival's X was waived, its other X's on that output are too: none can be the better value."""
+    output = probes[0].output or ""
+    power_up = next((probe.power_up for probe in probes if probe.power_up), None)
+    if power_up or not any("x" in (observe(analysis, rival, probe) or "") for probe in probes):
+        return _agree(analysis, [first, rival], output, power_up)
+    return all(
+        _is_never(analysis, _known_rival_differs(each, first, rival, output)) for each in analysis.readings
     )
+
+
+def _known_rival_differs(reading: Reading, first: str, rival: str, output: str) -> Question:
+    machines = [reading.machine(first), reading.machine(rival)]
+    harness = Harness(reading.environment(first), Pace.of(machines))
+    ours, theirs = (each.outputs[output].copied(harness.include(each)) for each in machines)
+    graph = harness.graph
+    known = [rail ^ 1 for rail in theirs.unknown] * 3  # a bit has three rails
+    compared, *rails = mismatches(graph, ours, theirs)
+    return harness.ask([compared, *(graph.and_(*both) for both in zip(rails, known, strict=True))])
 
 
 def _agree(analysis: Analysis, ids: Sequence[str], output: str, power_up: PowerUp) -> bool:
@@ -81,5 +103,9 @@ def _agree(analysis: Analysis, ids: Sequence[str], output: str, power_up: PowerU
 
 def _pair_agrees(analysis: Analysis, reading: Reading, a: str, b: str, output: str) -> bool:
     question = Relation(reading.environment(a), [output]).miter(reading.machine(a), reading.machine(b))
+    return _is_never(analysis, question)
+
+
+def _is_never(analysis: Analysis, question: Question) -> bool:
     seconds = analysis.bench.options.proof_timeout / 2
     return isinstance(in_worker(analysis, Job(settle, question, seconds)), Proven)
