@@ -124,14 +124,17 @@ class Statements(Expressions):
         steering = self.steering(scope, "a condition")
         kind = self.pick(["case", "case", "casez", "casex", "case inside", "reverse case"])
         self.uses(kind)
+        if kind == "casex":  # X in its subject matches every label, which NoTB refuses
+            steering = steering.known()
         subject, width, signed = self.subject(steering, 1)
         enums = [each for each in steering.visible() if each.type.kind == "enum"]
         head, labels = f"{kind} ({subject})", []
         count = self.pick([2, 3, 4])
         if kind == "case inside":
-            head = self.spelled(f"case ({subject}) inside", icarus="case (1'b1)")
+            expanded = ["icarus", *["verilator"] * signed]
+            head = self.spelled(f"case ({subject}) inside", **dict.fromkeys(expanded, "case (1'b1)"))
             items = [self.set_item(subject, width, signed, steering.known()) for _ in range(count)]
-            labels = [self.spelled(item, icarus=test) for item, test in items]
+            labels = [self.spelled(item, **dict.fromkeys(expanded, test)) for item, test in items]
         elif kind == "reverse case":
             head, labels = "case (1'b1)", [f"{{1'({self.expression(steering, 1)})}}" for _ in range(count)]
         elif kind == "case" and enums:
