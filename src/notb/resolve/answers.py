@@ -20,6 +20,18 @@ from notb.witness.values import number, read_number
 Status = Literal["chosen", "no-fit", "open", "unsettled", "nothing-to-ask"]
 
 
+class WordAsked(Struct, kw_only=True):
+    """Under --stream: the word out that a question is about, whenever it comes."""
+
+    channel: str
+    index: int
+    words_in: dict[str, list[dict[str, str]]]
+    name: str
+    """Such as `the third word out`."""
+    given: str
+    """The words in, such as `in_valid brings 5, 7`."""
+
+
 class Probe(Struct, kw_only=True, omit_defaults=True):
     """What is asked about: an output in the last of the steps or, with no output, the list of ports."""
 
@@ -28,6 +40,8 @@ class Probe(Struct, kw_only=True, omit_defaults=True):
     parameters: dict[str, str] = {}
     regular_clock: str | None = None
     power_up: PowerUp = None
+    word: WordAsked | None = None
+    """The steps then only say when words are offered and taken, a cycle each."""
     confirms: bool = False
     """It checks the last design standing, and is not meant to tell designs apart."""
 
@@ -77,7 +91,8 @@ class DesignerAnswer(Struct, kw_only=True):
         """A hash of what was asked and answered, by which a revision names its examples."""
         steps = [sorted(step.inputs.items()) for step in self.probe.steps]
         asked = (steps, self.probe.output, sorted(self.probe.parameters.items()), self.probe.power_up)
-        return hashlib.sha256(json.encode((asked, self.expected, self.rejected))).hexdigest()[:16]
+        word = [self.probe.word] if self.probe.word else []
+        return hashlib.sha256(json.encode((asked, self.expected, self.rejected, *word))).hexdigest()[:16]
 
     @property
     def demand(self) -> str:
@@ -121,7 +136,7 @@ class DesignerQuestion(Struct, kw_only=True):
     @property
     def can_suggest(self) -> bool:
         """Whether a condition could follow from `either is fine`."""
-        return self.probe.output is not None and not self.confirms
+        return self.probe.output is not None and not self.confirms and not self.probe.word
 
     @property
     def letters(self) -> list[str]:

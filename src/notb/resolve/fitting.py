@@ -8,6 +8,7 @@ from notb.circuit.observation import run, shown
 from notb.circuit.witness import steps_of, stimulus_of
 from notb.errors import NotbError, Refusal
 from notb.resolve.answers import DesignerAnswer, Probe
+from notb.resolve.transfers import word_sent
 from notb.results import Port
 from notb.store.layout import ANSWERS
 from notb.triage.analysis import Analysis
@@ -24,6 +25,8 @@ def observe(analysis: Analysis, id: str, probe: Probe) -> str | None:
     machine, environment = reading.machine(id), reading.environment(id)
     if probe.output is None:
         return ", ".join(map(_declared, reading.designs[id].own_ports))
+    if probe.word:
+        return word_sent(machine, environment, probe)
     widths = {port.name: port.width for port in environment.ports if port.direction != "output"}
     fits = all({name: len(digits) for name, digits in step.inputs.items()} == widths for step in probe.steps)
     if not fits or probe.output not in machine.outputs:

@@ -20,6 +20,7 @@ from notb.resolve.answers import (
 from notb.resolve.best_question import AskedSplit, best_probe, best_probe_while
 from notb.resolve.checks import best_check
 from notb.resolve.fitting import observe
+from notb.resolve.transfers import word_probes
 from notb.resolve.waivers import in_worker, suggest, under, unsettled_outputs
 from notb.results import Result
 from notb.runtime.jobs import Failure, Job
@@ -69,18 +70,30 @@ class Resolver:
 
     def question(self) -> DesignerQuestion | None:
         """None when no cluster is left, or when there is nothing more to ask about those that are."""
+        streams = self._analysis.bench.options.streams
         if len(self.fitting) > 1:
             ports_waived = any(waiver.probe.output is None for waiver in self._waivers)
             about_ports = None if ports_waived else self._about_ports()
-            if question := about_ports or self._about_behaviour():
+            if question := about_ports or (self._about_words() if streams else self._about_behaviour()):
                 return question
-        would_choose = self.fitting and self.answers
+        would_choose = self.fitting and self.answers and not streams
         return self._about_survivor() if self._confirm and would_choose and not self._unsettled() else None
 
     def _about_ports(self) -> DesignerQuestion | None:
         for reading in self._analysis.readings:
             if question := self._question(Probe(parameters=reading.params)):
                 return question
+        return None
+
+    def _about_words(self) -> DesignerQuestion | None:
+        """From the witnesses, so that no question is about timing."""
+        asked = [answer.probe.word for answer in self.answers]
+        for difference in (cluster.difference for cluster in self._result.clusters):
+            if difference and (witness := difference.witness) and witness.channels:
+                environment = self._analysis.reading_of(witness.parameters).environment(difference.between[0])
+                for probe in word_probes(witness, environment):
+                    if probe.word not in asked and (question := self._question(probe)):
+                        return question
         return None
 
     def _about_behaviour(self) -> DesignerQuestion | None:
@@ -200,7 +213,7 @@ class Resolver:
         choices = [
             Choice(
                 value=value,
-                label=number(value) if probe.output else _own_ports(value, list(groups)),
+                label=_label(probe, value, list(groups)),
                 clusters=numbers,
                 families=sorted(
                     {family for n in numbers for family in self._result.clusters[n - 1].families}
@@ -242,6 +255,12 @@ class Resolver:
         if not self.answers:
             return "nothing-to-ask"
         return "chosen" if self.fitting else "no-fit"
+
+
+def _label(probe: Probe, value: str, values: list[str]) -> str:
+    if probe.word and not value.strip("z"):
+        return "it never comes"
+    return number(value) if probe.output else _own_ports(value, values)
 
 
 def _own_ports(value: str, values: list[str]) -> str:

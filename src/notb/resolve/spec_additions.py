@@ -27,6 +27,8 @@ def example(answer: DesignerAnswer) -> str:
         verb = "are not" if answer.expected is None else "are"
         return f"{where}The ports {verb} {' or '.join(map(inline_code, answer.values))}."
     output = inline_code(probe.output)
+    if probe.word:
+        return f"{where}If {inline_code(probe.word.given)} after a reset, {probe.word.name} {answer.demand}."
     if suggestion is None:
         return f"{where}{_inputs_in_words(probe)} {output} {answer.demand}."
     if suggestion.flag == "assume":

@@ -18,6 +18,7 @@ def regression_testbench(
 ) -> str | None:
     """Each answer starts from power-up, so each has its own instance. None if no answer checks a value."""
     checks = {n: answer for n, answer in enumerate(answers, 1) if answer.probe.output and answer.values}
+    checks = {n: answer for n, answer in checks.items() if not answer.probe.word}  # these fix no cycle
     if not checks or options.top is None:
         return None
     passed = " && ".join(f"answer{n}.passed" for n in checks)

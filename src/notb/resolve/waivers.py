@@ -16,6 +16,7 @@ from notb.resolve.fitting import observe
 from notb.resolve.suggestions import suggestions
 from notb.results import PowerUp
 from notb.runtime.jobs import Failure, Job
+from notb.triage.advice import losses_of
 from notb.triage.analysis import Analysis
 from notb.triage.reading import Reading
 from notb.triage.stages import analyse
@@ -56,11 +57,17 @@ def suggest(analysis: Analysis, ids: Sequence[str], probe: Probe) -> Suggestion 
     unproven: Suggestion | None = None
     ranked: list[Suggestion] = found if isinstance(found, list) else []
     for suggestion in ranked[:_SUGGESTIONS_TRIED]:
-        if narrowed := under(analysis, [suggestion], ids):
+        narrowed = under(analysis, [suggestion], ids)
+        if narrowed and not _switches_off(analysis, narrowed, ids):
             if _agree(narrowed, ids, probe.output, probe.power_up):
                 return structs.replace(suggestion, proven=True)
             unproven = unproven or suggestion
     return unproven
+
+
+def _switches_off(analysis: Analysis, narrowed: Analysis, ids: Sequence[str]) -> bool:
+    """A condition under which a design can no longer do its job would make any of them agree."""
+    return any(losses_of(narrowed, id).beyond(losses_of(analysis, id)) for id in ids)
 
 
 def unsettled_outputs(analysis: Analysis, ids: Sequence[str], waivers: Sequence[DesignerAnswer]) -> list[str]:

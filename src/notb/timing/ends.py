@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from notb.circuit import words
 from notb.circuit.channels import Channel
+from notb.circuit.copier import cofactor
 from notb.circuit.environment import Environment, Pin
 from notb.circuit.graph import FALSE, TRUE
 from notb.circuit.machine import Assembly, Machine
@@ -42,23 +43,20 @@ class Party(Running):
         self.outs = [end for end in self.declared if not end.inward]
         self.outs += [self._changes(port.name) for port in loose_ports(environment, "output")]
 
-    def _word(self, names: Iterable[str]) -> list[int]:
-        return [
-            literal
-            for name in names
-            for compared in [self.compared(name)]
-            for literal in (
-                compared,
-                *(self._graph.and_(compared, rail) for rail in self.outputs[name].rails),
-            )
-        ]
+    def _word(self, names: Iterable[str], valid: int = TRUE) -> list[int]:
+        """As it is while `valid` is high."""
+        word, given = [], cofactor(self._graph, {valid: TRUE})
+        for name in names:
+            compared = given(self.compared(name))
+            word += [compared, *(self._graph.and_(compared, rail) for rail in self.outputs[name].rails)]
+        return word
 
     def _end(self, channel: Channel) -> End:
         valid, ready = (
             self.conditions.value(name)[0] for name in (channel.valid_output, channel.ready_output)
         )
         passes = self._graph.all([self.active, valid, ready])
-        word = [] if channel.inward else self._word(channel.data)
+        word = [] if channel.inward else self._word(channel.data, valid)
         return End(channel.valid, channel.inward, channel.data, valid, ready, passes, word)
 
     def _changes(self, name: str) -> End:

@@ -1,6 +1,5 @@
 """Whether one design shows what another did a fixed number of cycles earlier."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from notb.circuit.copier import Copier
@@ -18,7 +17,7 @@ from notb.results import Witness
 from notb.text import plural
 from notb.timing.outcomes import Apart, Joined, Outcome, Unsettled
 from notb.timing.running import IN_CYCLES, Running, assumes_of_outputs, out_of_reset, register
-from notb.timing.search import first_hit, proved, quieted, simulated
+from notb.timing.search import by_relations, first_hit, proved, quieted, simulated
 
 _RESET_CYCLES_FOLLOWED = 4
 _LEGAL_INPUTS_DIFFER = "an --assume reads an output, so designs of other latency allow other inputs"
@@ -41,8 +40,11 @@ def lags_by(fast: Machine, slow: Machine, environment: Environment, lag: int, se
     found = simulated(shifted) or simulated(question)
     if not found and simulated(harness.ask([targets.legality])):
         return Unsettled(_LEGAL_INPUTS_DIFFER)
-    for attempt, share in () if found else _attempts(fast, slow, environment, lag):
-        verdict = proved(attempt, deadline, share)
+    forms = [] if found else _forms(fast, slow, environment, lag)
+    if any(by_relations(form, deadline, 0.3) for form in forms):
+        return Joined(lag)
+    for index, form in enumerate(forms):
+        verdict = proved(form, deadline, 0.6 if index < len(forms) - 1 else 1)
         if isinstance(verdict, Proven):
             return Joined(lag)
         if isinstance(verdict, Refuted):
@@ -58,17 +60,14 @@ def lags_by(fast: Machine, slow: Machine, environment: Environment, lag: int, se
     return Apart(f"{witness.output} differs {when}", witness)
 
 
-def _attempts(
-    fast: Machine, slow: Machine, environment: Environment, lag: int
-) -> Iterator[tuple[Question, float]]:
-    """The same question in several forms, each with its share of the time left.
+def _forms(fast: Machine, slow: Machine, environment: Environment, lag: int) -> list[Question]:
+    """The same question in several forms.
 
     The proof is easy when the fast design is delayed where the slow one has its extra registers.
     """
-    forms = [(0, 1.0)] if assumes_of_outputs(environment) else [(0, 0.15), (1, 0.2), (lag, 0.2), (0, 1.0)]
-    for early, share in dict.fromkeys(forms):
-        harness, targets = _miter(fast, slow, environment, lag, early)
-        yield harness.ask([*targets.shifted, *targets.filling, targets.legality]), share
+    delays = [0] if assumes_of_outputs(environment) else sorted({0, 1, lag})
+    miters = [_miter(fast, slow, environment, lag, early) for early in delays]
+    return [harness.ask([*each.shifted, *each.filling, each.legality]) for harness, each in miters]
 
 
 def _miter(
@@ -90,7 +89,8 @@ def _miter(
     leader.step_only_if(delayed([TRUE], early)[0])
     active = steady = graph.and_(out_of_reset(harness), follower.legal)
     for _ in range(lag):
-        steady = graph.and_(active, delayed([steady], 1)[0])
+        (harness.out.live,) = delayed([steady], 1)  # the designs' states match only from then on
+        steady = graph.and_(active, harness.out.live)
     was_live, has_past = delayed([harness.pins[LIVE], TRUE], lag)
     at_reset = _reset_values(fast, environment)
     shifted, filling = [], []

@@ -177,7 +177,7 @@ class _Sink:
 
 
 class Pair:
-    """Its `purpose` is the targets about progress and the bounds, those about words, or an easier proof of those.
+    """Its `purpose` is the targets about progress and the bounds, or those about words.
 
     With `steady`, the inputs that are in no channel keep one value, which is the same for both designs.
     """

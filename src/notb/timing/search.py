@@ -9,7 +9,8 @@ from notb.circuit.simulation import Frame, simulate
 from notb.circuit.stimulus import Stimulus, random_choices
 from notb.prove.deadline import Deadline
 from notb.prove.gates import in_flip_flops
-from notb.prove.portfolio import settle
+from notb.prove.methods import Abc, Attempt, Relations
+from notb.prove.portfolio import Turn, follow, settle
 from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 
 _LANES = 256
@@ -17,6 +18,14 @@ _WORK = 150_000
 """Gate evaluations for one random simulation."""
 _MOST_SLICED_BITS = 20_000
 _MOST_SLICES = 4
+_FEW_STATE_BITS = 90
+_FOR_FEW_STATES = [
+    Turn(Abc("orpos; pdr -f -nc"), 0.03),
+    Turn(Abc("&get; &lcorr; &scorr; &put", "simplify"), 0.1),
+    Turn(Abc("orpos; reach -F 10000000 -B 500000"), 0.7),
+    Turn(Abc("orpos; pdr -f -nc"), 0.7),
+]
+"""Counters of words and of waits are hard for PDR, and easy for BDDs."""
 
 
 def search(question: Question, deadline: Deadline, share: float = 1) -> Verdict:
@@ -31,10 +40,24 @@ def search(question: Question, deadline: Deadline, share: float = 1) -> Verdict:
 def proved(question: Question, deadline: Deadline, share: float = 1) -> Verdict:
     parts, own = _slices(question), Deadline(share * deadline.left)
     for part in parts:
-        verdict = settle(part, own.left) if own.left > 0 else Undecided()
+        verdict = _settled(part, own)
         if not isinstance(verdict, Proven):
             return verdict
     return Proven()
+
+
+def _settled(question: Question, deadline: Deadline) -> Verdict:
+    circuit = question.circuit
+    verdict: Verdict = Undecided()
+    if 0 < len(circuit.states) + sum(memory.bits for memory in circuit.memories) <= _FEW_STATE_BITS:
+        verdict = follow(_FOR_FEW_STATES, Attempt(question), deadline.left)
+    return settle(question, deadline.left) if isinstance(verdict, Undecided) and deadline.left else verdict
+
+
+def by_relations(question: Question, deadline: Deadline, share: float) -> bool:
+    """Whether relations between registers prove it. Where they do not, that is soon known."""
+    plan = [Turn(Relations(), 0.5), Turn(Relations(broad=True), 1)]
+    return not question.targets or isinstance(follow(plan, Attempt(question), share * deadline.left), Proven)
 
 
 def simulated(question: Question) -> Stimulus | None:
@@ -76,7 +99,7 @@ def _slices(question: Question) -> list[Question]:
     One of each kind is enough, and is far easier than all together.
     """
     circuit = question.circuit
-    if len(question.targets) <= _MOST_SLICES or sum(m.bits for m in circuit.memories) > _MOST_SLICED_BITS:
+    if len(question.targets) < 2 or sum(m.bits for m in circuit.memories) > _MOST_SLICED_BITS:
         return [question]
     flat = in_flip_flops(question) if circuit.memories else question
     out = Assembly()

@@ -75,10 +75,12 @@ class _Comparison:
             )
 
     def _roughly_equal(self) -> bool:
-        """Most designs take a word in one cycle, and compute the same from it. That is far easier to prove."""
+        """Most designs take a word in one cycle, and compute the same from it. That is easier to prove."""
         pair = self._pair("words, roughly")
-        question = without_arithmetic(pair.harness, pair.mismatches(), pair.offers)
-        return isinstance(search(question, self._deadline, 0.85), Proven)
+        targets = pair.mismatches()
+        whole, cut = pair.harness.ask(targets), without_arithmetic(pair.harness, targets, pair.offers)
+        question = whole if simulated(cut) else cut
+        return isinstance(search(question, self._deadline, 0.9), Proven)
 
     def _progress(self) -> Outcome | Bounds:
         """`Joined` if no design stalls and no run passes the bounds, or else the wider bounds to try."""
@@ -114,7 +116,9 @@ class _Comparison:
         return traced(pair.harness, self._environment, pair.parties, run.frames, pair.moves, finish)
 
     def _name(self, end: End, index: int) -> str:
-        return word_name(end, index, several=sum(not c.inward for c in self._environment.channels) > 1)
+        return word_name(
+            end.name, index, [each.valid for each in self._environment.channels if not each.inward]
+        )
 
     def _wrong(self, pair: Pair, question: Question, run: Stimulus) -> Outcome:
         """It is believed only if the designs' own runs show it."""

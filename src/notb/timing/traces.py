@@ -1,5 +1,6 @@
 """What designs do in a harness, as the witness and the sentences that users read."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -77,7 +78,7 @@ def witness_of_traces(
     a, b = traces
     steps = list(_steps(traces, environment))
     if word is None:
-        output = next(name for name in [*a.cycles[0]] if name in end.name or name in end.data)
+        output = _telling_port(end, a.cycles[-1], b.cycles[-1])
         cycle, values = steps[-1].cycle, (a.cycles[-1][output], b.cycles[-1][output])
     else:
         left, right = a.transfers[end.name][word], b.transfers[end.name][word]
@@ -105,6 +106,12 @@ def witness_of_traces(
     )
 
 
+def _telling_port(end: End, a: dict[str, str], b: dict[str, str]) -> str:
+    """One of the channel's ports, and if possible one in which two last cycles differ."""
+    own = [name for name in a if name in re.findall(r"[\w$.]+", end.name)] + list(end.data)
+    return min(own or a, key=lambda name: a[name] == b[name])
+
+
 def _steps(traces: Sequence[Trace], environment: Environment) -> Iterator[Step]:
     """The runs side by side. All ports change as the clock rises."""
     over = {name: "x" * len(digits) for name, digits in traces[0].cycles[0].items()}
@@ -117,12 +124,13 @@ def _steps(traces: Sequence[Trace], environment: Environment) -> Iterator[Step]:
             yield Step(cycle=at, inputs=inputs, compared=cycle >= opening, outputs=outputs)
 
 
-def word_name(end: End, index: int, several: bool) -> str:
-    """Such as `the third word out`. With `several` channels out, it names this one."""
-    place = f"the {_ORDINALS[index]}" if index < len(_ORDINALS) else None
-    if not end.declared:
-        return f"{place or 'the'} value of {end.name}" + ("" if place else f" after {index} changes")
-    return (f"{place} word out" if place else f"word {index + 1} out") + (f" on {end.name}" * several)
+def word_name(channel: str, index: int, declared: Sequence[str]) -> str:
+    """Such as `the third word out`. It names the channel if several channels out are `declared`."""
+    place = _ORDINALS[index] if index < len(_ORDINALS) else None
+    if channel not in declared:
+        return f"the {place} value of {channel}" if place else f"value {index + 1} of {channel}"
+    name = f"the {place} word out" if place else f"word {index + 1} out"
+    return f"{name} on {channel}" if len(declared) > 1 else name
 
 
 def in_words(digits: str) -> str:

@@ -33,9 +33,9 @@ def apply_rule(
     joinable = _joinable(ranked, undecided)
     late = frozenset(range(len(ranked), len(ranked) + len(waiting)))
     with_late = {late, *(group | late for group in joinable)} if late else set()
-    if any(meets(rule, _merged(ranked, group), families) for group in joinable):
+    if any(meets(rule, merged(ranked, group), families) for group in joinable):
         tail = "; undecided proofs could change that"
-    elif any(meets(rule, _merged([*ranked, *waiting], group), families) for group in with_late):
+    elif any(meets(rule, merged([*ranked, *waiting], group), families) for group in with_late):
         tail = "; designs that ran out of time or memory could change that"
     else:
         tail = ""
@@ -68,7 +68,7 @@ def _joinable(ranked: Sequence[Cluster], undecided: Sequence[tuple[str, str]]) -
     return {frozenset(group) for group in neighbours.values()}
 
 
-def _merged(ranked: Sequence[Cluster], group: frozenset[int]) -> list[Cluster]:
+def merged(ranked: Sequence[Cluster], group: frozenset[int]) -> list[Cluster]:
     """The ranking if these clusters were proven to be one."""
     joined = Cluster(
         members=[member for index in group for member in ranked[index].members],

@@ -10,6 +10,7 @@ from notb.runtime.cache import Cache
 from notb.runtime.workers import Workers, core_count
 from notb.source.candidate import Candidate
 from notb.triage import stages
+from notb.triage.advice import advised, cautioned
 from notb.triage.analysis import Analysis
 from notb.triage.entries import Entry, entries_of
 from notb.triage.pairs import DesignPair
@@ -51,13 +52,13 @@ class Engine:
     def examine(
         self, entries: Sequence[Entry], options: Options, task: str, screen: stages.Screen | None = None
     ) -> tuple[Result, Analysis]:
-        return stages.examine(self.bench(options), entries, task, screen)
+        return advised(*stages.examine(self.bench(options), entries, task, screen))
 
     def compare(self, a: Candidate, b: Candidate, options: Options) -> tuple[Comparison, Analysis]:
-        return stages.compare(self.bench(options), entries_of([a, b], options), (a.id, b.id))
+        return cautioned(*stages.compare(self.bench(options), entries_of([a, b], options), (a.id, b.id)))
 
     def compare_pair(self, pair: DesignPair, options: Options) -> tuple[Comparison, Analysis]:
-        comparison, analysis = stages.compare(self.bench(options), pair.entries, pair.ids)
+        comparison, analysis = cautioned(*stages.compare(self.bench(options), pair.entries, pair.ids))
         comparison.assumptions.notes += pair.notes
         return comparison, analysis
 

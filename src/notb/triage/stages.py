@@ -53,7 +53,7 @@ def examine(
         screen(analysis)
     clusters = prove(analysis)
     result = decide(analysis, clusters, task)
-    if result.open and result.undecided:
+    if result.open and result.undecided and not analysis.open_timing:
         result.partial = partial_proof(analysis, result.undecided[0])
     result.seconds = round(time.monotonic() - start, 3)
     return result, analysis
@@ -218,7 +218,7 @@ def compare(bench: Workbench, entries: Sequence[Entry], ids: tuple[str, str]) ->
         checks=bench.checks,
         seconds=0,
     )
-    if verdict == "undecided":
+    if verdict == "undecided" and not analysis.open_timing:
         comparison.partial = partial_proof(analysis, ids)
     comparison.seconds = round(time.monotonic() - start, 3)
     if verdict == "equivalent":

@@ -11,7 +11,8 @@ from notb.store.layout import WITNESSES, witness_files
 from notb.triage.analysis import Analysis
 from notb.witness.instances import DesignInstance
 from notb.witness.rivals import Rival
-from notb.witness.testbench import witness_testbench
+from notb.witness.stream_testbench import stream_module
+from notb.witness.testbench import with_designs, witness_testbench
 from notb.witness.vcd import vcd_of
 
 
@@ -26,9 +27,13 @@ def files_of(analysis: Analysis, rival: Rival) -> dict[str, str]:
         for id, label in zip(ids, "ab", strict=True)
     )
     if a and b:
-        clocks = [pin.port for pin in analysis.reading_of(witness.parameters).environment(ids[0]).clocks]
+        environment = analysis.reading_of(witness.parameters).environment(ids[0])
         about = [f"Shows where a ({ids[0]}) and b ({ids[1]}) differ. The top module is notb_witness."]
-        files[f"{rival.stem}_tb.sv"] = witness_testbench(witness, clocks, a, b, about)
+        if witness.channels:
+            text = with_designs(stream_module(witness, environment, [a, b]), witness, a, b, about)
+        else:
+            text = witness_testbench(witness, [pin.port for pin in environment.clocks], a, b, about)
+        files[f"{rival.stem}_tb.sv"] = text
     return files
 
 

@@ -62,22 +62,32 @@ def witness_testbench(
     """Both designs and the run, in one file. It prints DIFFERENT or SAME."""
     first, left, right = witness.steps[0], a.wire(witness.output), b.wire(witness.output)
     outputs = {name: len(both[0]) for name, both in first.outputs.items()}
+    run, kept = list(stimulus(witness.steps, clocks)), []
+    if witness.lag:
+        kept = [f"  reg {bit_range(len(witness.values[0]))}earlier;"]
+        run.insert(-2 * abs(witness.lag), f"    earlier = {left if witness.lag > 0 else right};")
+        left, right = ("earlier", right) if witness.lag > 0 else (left, "earlier")
     form = "%0d" if len(witness.values[0]) <= 16 else "'h%h"
     shown = f'{quoted(witness.output)} is {form} in a, and {form} in b", {left}, {right}'
-    bench = [
-        PREAMBLE,
-        "",
-        "module notb_witness;",
+    module = [
         *wiring(first, outputs, clocks, [a, b], witness.parameters),
+        *kept,
         "",
         "  initial begin",
-        *stimulus(witness.steps, clocks),
+        *run,
         f'    if ({left} !== {right}) $display("DIFFERENT: {shown});',
         f'    else $display("SAME: {shown});',
         "    $finish;",
         "  end",
-        "endmodule",
     ]
+    return with_designs(module, witness, a, b, about)
+
+
+def with_designs(
+    module: list[str], witness: Witness, a: DesignInstance, b: DesignInstance, about: list[str]
+) -> str:
+    """The whole file, given the inside of its top module."""
+    bench = [PREAMBLE, "", "module notb_witness;", *module, "endmodule"]
     designs = []
     for each in (a, b):
         designs += ["", f"// Design {each.label}, with _{each.label} after its global names.", PREAMBLE]
@@ -91,7 +101,10 @@ def witness_testbench(
 
 def _expectations(witness: Witness) -> Iterator[str]:
     values = " and ".join(map(literal, witness.values))
-    yield comment(f"In the last step, {witness.output} should be {values}.")
+    when = "In the last step" if witness.word is None else f"In word {witness.word + 1}"
+    if witness.lag:
+        when += f", with {'a' if witness.lag > 0 else 'b'} seen {abs(witness.lag)} cycles before it"
+    yield comment(f"{when}, {witness.output} should be {values}.")
     if witness.unknown:
         yield "// That depends on an unknown value (X), which simulators treat in other ways."
     if witness.power_up:

@@ -20,11 +20,13 @@ def show_question(console: Console, question: DesignerQuestion, number: int) -> 
     asked = f"after these inputs, what should {probe.output} be" if probe.output else "which ports are right"
     if question.confirms:
         asked = f"one design is left. After these inputs, is its {probe.output} right"
+    if probe.word:
+        asked = f"if {probe.word.given} after a reset, what should {probe.word.name} be"
     if probe.power_up:
         asked = f"if registers power up as 0 and X is 0, {asked}"
     console.print(plain(f"Question {number}: {asked}{with_parameters(probe.parameters)}?", "bold"))
     console.print()
-    if probe.output:
+    if probe.output and not probe.word:
         _show_inputs(console, probe, probe.output)
     letters = [f"({letter})" for letter in question.letters]
     indented(console, labelled(zip(letters, _choices(question), strict=True), style="", gap=1))
