@@ -68,7 +68,8 @@ def ones_in_turn(width=8):
   always @(posedge clk)
     if (rst) begin busy <= 0; v <= 0; end
     else if (iv && ir) begin busy <= 1; x <= id; n <= 0; end
-    else if (busy) begin if (x == 0) begin busy <= 0; v <= 1; end else begin n <= n + x[0]; x <= x >> 1; end end
+    else if (busy && x == 0) begin busy <= 0; v <= 1; end
+    else if (busy) begin n <= n + x[0]; x <= x >> 1; end
     else if (ordy) v <= 0;"""
 
 
@@ -89,7 +90,8 @@ def halves_buffered():
 
 
 JOIN_CHANNELS = ["av:ar:a", "bv:br:b", "ov:ordy:od"]
-_JOIN = """module t(input clk, rst, av, bv, ordy, input [{top}:0] a, b, output ar, br, ov, output [{top}:0] od);
+_JOIN = """module t(input clk, rst, av, bv, ordy, input [{top}:0] a, b,
+  output ar, br, ov, output [{top}:0] od);
 {body}
 endmodule"""
 
@@ -132,7 +134,8 @@ def fork_buffered(second="~d"):
 
 
 START_CHANNELS = ["start:!busy:a,b", "done::y"]
-_START = """module t(input clk, rst, start, input [{top}:0] a, b, output reg busy, done, output reg [{wide}:0] y);
+_START = """module t(input clk, rst, start, input [{top}:0] a, b,
+  output reg busy, done, output reg [{wide}:0] y);
 {body}
 endmodule"""
 

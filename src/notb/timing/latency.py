@@ -1,5 +1,6 @@
 """Whether one design shows what another did a fixed number of cycles earlier."""
 
+from itertools import chain
 from typing import NamedTuple
 
 from notb.circuit.copier import Copier
@@ -15,6 +16,7 @@ from notb.prove.deadline import Deadline
 from notb.prove.verdicts import Proven, Refuted
 from notb.results import Witness
 from notb.text import plural
+from notb.timing.abstraction import has_arithmetic, retimed
 from notb.timing.outcomes import Apart, Joined, Outcome, Unsettled
 from notb.timing.running import IN_CYCLES, Running, assumes_of_outputs, out_of_reset, register
 from notb.timing.search import by_relations, first_hit, proved, quieted, simulated
@@ -30,6 +32,12 @@ class _Targets(NamedTuple):
     """An output leaves its reset value before the faster design's first value can have reached it."""
     legality: int
     """An input is legal for only one of the designs."""
+    inputs: list[list[int]]
+    """The fast design's input bits, at each stage of their delay."""
+
+    @property
+    def all(self) -> list[int]:
+        return [*self.shifted, *self.filling, self.legality]
 
 
 def lags_by(fast: Machine, slow: Machine, environment: Environment, lag: int, seconds: float) -> Outcome:
@@ -41,7 +49,7 @@ def lags_by(fast: Machine, slow: Machine, environment: Environment, lag: int, se
     if not found and simulated(harness.ask([targets.legality])):
         return Unsettled(_LEGAL_INPUTS_DIFFER)
     forms = [] if found else _forms(fast, slow, environment, lag)
-    if any(by_relations(form, deadline, 0.3) for form in forms):
+    if any(by_relations(form, deadline, 0.2) for form in forms):
         return Joined(lag)
     for index, form in enumerate(forms):
         verdict = proved(form, deadline, 0.6 if index < len(forms) - 1 else 1)
@@ -66,8 +74,15 @@ def _forms(fast: Machine, slow: Machine, environment: Environment, lag: int) -> 
     The proof is easy when the fast design is delayed where the slow one has its extra registers.
     """
     delays = [0] if assumes_of_outputs(environment) else sorted({0, 1, lag})
-    miters = [_miter(fast, slow, environment, lag, early) for early in delays]
-    return [harness.ask([*each.shifted, *each.filling, each.legality]) for harness, each in miters]
+    forms = []
+    for early in delays:
+        harness, targets = _miter(fast, slow, environment, lag, early)
+        forms.append(harness.ask(targets.all))
+        for cycles in sorted({1, early}) if early and has_arithmetic(fast.circuit.graph) else ():
+            harness, targets = _miter(fast, slow, environment, lag, early)
+            earlier = dict(zip(targets.inputs[-1], targets.inputs[-1 - cycles], strict=True))
+            forms.append(retimed(harness, targets.all, earlier, cycles))
+    return forms
 
 
 def _miter(
@@ -82,9 +97,11 @@ def _miter(
             literals = register(harness.out, literals)
         return literals
 
-    inputs = {}
-    for pins in [[LIVE], *_input_words(environment)]:
-        inputs |= zip(pins, delayed([harness.pins[pin] for pin in pins], early), strict=True)
+    pins = [[LIVE], *_input_words(environment)]
+    stages = [[[harness.pins[pin] for pin in word] for word in pins]]
+    for _ in range(early):
+        stages.append([register(harness.out, word) for word in stages[-1]])
+    inputs = dict(zip(chain(*pins), chain(*stages[-1]), strict=True))
     leader, follower = Running(harness, fast, environment, inputs), Running(harness, slow, environment)
     leader.step_only_if(delayed([TRUE], early)[0])
     active = steady = graph.and_(out_of_reset(harness), follower.legal)
@@ -110,7 +127,8 @@ def _miter(
             echoes_x = graph.and_(now.unknown[bit], graph.or_(was_live ^ 1, unknown[bit]))
             filling.append(graph.all([active, steady ^ 1, now.compared, wrong, echoes ^ 1, echoes_x ^ 1]))
     legality = graph.xor(leader.legal, follower.legal) if assumes_of_outputs(environment) else FALSE
-    return harness, _Targets([graph.and_(t, legality ^ 1) for t in shifted], filling, legality)
+    shifted = [graph.and_(target, legality ^ 1) for target in shifted]
+    return harness, _Targets(shifted, filling, legality, [list(chain(*stage)) for stage in stages])
 
 
 def _input_words(environment: Environment) -> list[list[Pin]]:

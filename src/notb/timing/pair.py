@@ -176,7 +176,7 @@ class _Sink:
             self.mismatches.append(graph.or_(late, graph.and_(together, graph.xor(a, b))))
 
 
-class Pair:
+class PairedRun:
     """Its `purpose` is the targets about progress and the bounds, or those about words.
 
     With `steady`, the inputs that are in no channel keep one value, which is the same for both designs.

@@ -7,7 +7,7 @@ from notb.circuit.machine import Machine
 from notb.circuit.simulation import Frame, simulate
 from notb.timing.conduct import Alone
 from notb.timing.ends import choice
-from notb.timing.traces import Trace
+from notb.timing.traces import OwnRun
 
 Values = Mapping[str, str]
 """Ports, in binary."""
@@ -20,10 +20,10 @@ def replayed(
     environment: Environment,
     cycles: Sequence[Values],
     words: Mapping[str, Sequence[Values]],
-) -> Trace:
+) -> OwnRun:
     """`cycles` start after the opening reset, and the last one is then held. `words` are by channel in."""
     alone = Alone(machine, environment)
-    trace = Trace(alone.party.ins + alone.party.outs)
+    trace = OwnRun(alone.party.ins + alone.party.outs)
     opening = environment.reset_cycles if environment.resets else 0
     released = {Pin("in", name): level ^ 1 for name, level in environment.resets.items()}
 

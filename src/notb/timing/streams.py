@@ -18,10 +18,10 @@ from notb.timing.abstraction import without_arithmetic
 from notb.timing.conduct import Alone, Conduct
 from notb.timing.ends import End, loose_ports
 from notb.timing.outcomes import Apart, Joined, Outcome, Unsettled
-from notb.timing.pair import SIDES, Bounds, Pair, Purpose
+from notb.timing.pair import SIDES, Bounds, PairedRun, Purpose
 from notb.timing.search import first_hit, proved, quieted, search, simulated
 from notb.timing.stalls import WAIT_BITS, endless
-from notb.timing.traces import Trace, in_words, traced, witness_of_traces, word_name, wrong_word
+from notb.timing.traces import OwnRun, in_words, traced, witness_of_traces, word_name, wrong_word
 
 MOST_LEAD_IN = 8
 _LEAD_OUT_BITS = (3, 6, 9, 12)
@@ -49,8 +49,8 @@ class _Comparison:
         self._deadline, self._steady = deadline, steady
         self._bounds = Bounds(0, _LEAD_OUT_BITS[0], WAIT_BITS[0])
 
-    def _pair(self, purpose: Purpose) -> Pair:
-        return Pair(self._machines, self._environment, self._bounds, purpose, self._steady)
+    def _pair(self, purpose: Purpose) -> PairedRun:
+        return PairedRun(self._machines, self._environment, self._bounds, purpose, self._steady)
 
     def outcome(self) -> Outcome:
         """The bounds grow until no run passes them. A wrong word counts at any bounds."""
@@ -112,7 +112,7 @@ class _Comparison:
         wider = _next(WAIT_BITS, bounds.wait_bits)
         return bounds._replace(wait_bits=wider) if wider else Unsettled(_PASSED)
 
-    def _traces(self, pair: Pair, run: Stimulus, finish: bool = False) -> list[Trace]:
+    def _traces(self, pair: PairedRun, run: Stimulus, finish: bool = False) -> list[OwnRun]:
         return traced(pair.harness, self._environment, pair.parties, run.frames, pair.moves, finish)
 
     def _name(self, end: End, index: int) -> str:
@@ -120,7 +120,7 @@ class _Comparison:
             end.name, index, [each.valid for each in self._environment.channels if not each.inward]
         )
 
-    def _wrong(self, pair: Pair, question: Question, run: Stimulus) -> Outcome:
+    def _wrong(self, pair: PairedRun, question: Question, run: Stimulus) -> Outcome:
         """It is believed only if the designs' own runs show it."""
         traces = self._traces(pair, quieted(question, run))
         if (found := wrong_word(*traces)) is None:
@@ -131,7 +131,7 @@ class _Comparison:
         values = " against ".join(map(in_words, witness.values))
         return Apart(f"{field}{self._name(end, index)} is {values}", witness)
 
-    def _missing(self, pair: Pair, run: Stimulus, side: int, end: End) -> Apart:
+    def _missing(self, pair: PairedRun, run: Stimulus, side: int, end: End) -> Apart:
         traces = self._traces(pair, run, finish=True)
         name = self._name(end, len(traces[side].transfers[end.name]))
         summary = f"{name} never comes in one design, though nothing holds it up"
@@ -149,7 +149,7 @@ def breach_witness(machines: Sequence[Machine], environment: Environment, conduc
     )
 
 
-def side_by_side(machines: Sequence[Machine], environment: Environment, frames: list[Frame]) -> list[Trace]:
+def side_by_side(machines: Sequence[Machine], environment: Environment, frames: list[Frame]) -> list[OwnRun]:
     """Each design on its own, under the same choices of when to offer and when to take."""
     harnesses = [Alone(machine, environment) for machine in machines]
     return [traced(each.harness, environment, [each.party], frames)[0] for each in harnesses]

@@ -17,7 +17,7 @@ _WIDEST_DECIMAL = 16
 
 
 @dataclass
-class Trace:
+class OwnRun:
     """One design's own run, without the steps in which it was paused."""
 
     ends: list[End]
@@ -52,9 +52,9 @@ def traced(
     frames: Sequence[Frame],
     moves: Sequence[int] = (TRUE,),
     finish: bool = False,
-) -> list[Trace]:
+) -> list[OwnRun]:
     """With `finish`, a design that is paused in the last step takes it all the same."""
-    traces = [Trace(party.ins + party.outs) for party in parties]
+    traces = [OwnRun(party.ins + party.outs) for party in parties]
     for step, values in enumerate(simulate(harness.out.whole(), frames, 1), 1):
         for trace, party, moving in zip(traces, parties, moves, strict=True):
             if values[moving] or (finish and step == len(frames)):
@@ -62,7 +62,7 @@ def traced(
     return traces
 
 
-def wrong_word(a: Trace, b: Trace) -> tuple[End, int] | None:
+def wrong_word(a: OwnRun, b: OwnRun) -> tuple[End, int] | None:
     """The channel and the place of the first word out that differs."""
     for end in (end for end in a.ends if not end.inward):
         for index, (left, right) in enumerate(zip(a.words[end.name], b.words[end.name], strict=False)):
@@ -72,7 +72,7 @@ def wrong_word(a: Trace, b: Trace) -> tuple[End, int] | None:
 
 
 def witness_of_traces(
-    traces: Sequence[Trace], environment: Environment, end: End, word: int | None = None
+    traces: Sequence[OwnRun], environment: Environment, end: End, word: int | None = None
 ) -> Witness:
     """About one word on that channel, or else about how the runs end."""
     a, b = traces
@@ -112,7 +112,7 @@ def _telling_port(end: End, a: dict[str, str], b: dict[str, str]) -> str:
     return min(own or a, key=lambda name: a[name] == b[name])
 
 
-def _steps(traces: Sequence[Trace], environment: Environment) -> Iterator[Step]:
+def _steps(traces: Sequence[OwnRun], environment: Environment) -> Iterator[Step]:
     """The runs side by side. All ports change as the clock rises."""
     over = {name: "x" * len(digits) for name, digits in traces[0].cycles[0].items()}
     opening = environment.reset_cycles if environment.resets else 0

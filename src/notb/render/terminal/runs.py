@@ -1,14 +1,14 @@
 """A run of inputs, and the outputs that it leads to."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from notb.render.terminal.layout import empty_table, fits, indented, plain
+from notb.render.terminal.layout import empty_table, fits, indented, labelled, plain
 from notb.render.timeline import Gap, Timeline, remarks, timeline
-from notb.results import Difference, Step
+from notb.results import Difference, Step, Witness
 from notb.witness.values import assignments, number
 
 _MOST_ROWS = 12
@@ -23,6 +23,9 @@ def show_difference(console: Console, difference: Difference, names: tuple[str, 
     if (witness := difference.witness) is None:
         return
     console.print()
+    if witness.channels:
+        indented(console, labelled(_transfer_rows(witness, names)))
+        return
     output = witness.output
 
     def cells(step: Step) -> list[Text]:
@@ -33,6 +36,25 @@ def show_difference(console: Console, difference: Difference, names: tuple[str, 
     run = timeline(witness.steps, witness.regular_clock, _MOST_ROWS)
     show_run(console, run, [f"{output} in {name}" for name in names], cells)
     indented(console, *(plain(remark, "dim") for remark in remarks(witness, run.idle)))
+    if witness.lag:
+        fast, slow = (0, 1) if witness.lag > 0 else (1, 0)
+        early, late = (number(witness.values[side]) for side in (fast, slow))
+        when = witness.cycle - abs(witness.lag)
+        indented(
+            console, plain(f"{names[slow]} ends with {late}, but {names[fast]} has {early} in cycle {when}.")
+        )
+
+
+def _transfer_rows(witness: Witness, names: tuple[str, str]) -> Iterator[tuple[str, Text]]:
+    """The last words that passed on each channel, in each design."""
+    for log in witness.channels:
+        for name, transfers in zip(names, log.transfers, strict=True):
+            words = [
+                f"{'/'.join(map(number, each.values.values())) or 'one'} in cycle {each.cycle}"
+                for each in transfers[-_MOST_ROWS:]
+            ]
+            earlier = [f"{len(transfers) - len(words)} earlier"] * (len(transfers) > len(words))
+            yield f"{log.direction} on {log.name}, {name}", plain(", ".join(earlier + words) or "nothing")
 
 
 def show_run(console: Console, run: Timeline, headings: Sequence[str], cells: Cells) -> None:
