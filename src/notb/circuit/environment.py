@@ -14,11 +14,11 @@ class Pin(NamedTuple):
     """One bit from the environment.
 
     `in` is an input's level. `toggle` says that a clock changes at the end of this step, `drive` that the
-    outside drives an inout, and `live` that the opening reset is over. `unknown` is the value of an X, where
-    those are left open.
+    outside drives an inout, and `live` that the opening reset is over. With `open_unknowns`, `unknown`
+    is the value of an X, and `power-up` that of a register at the start.
     """
 
-    kind: Literal["in", "toggle", "drive", "live", "unknown"]
+    kind: Literal["in", "toggle", "drive", "live", "unknown", "power-up"]
     port: str
     bit: int = 0
 
@@ -59,7 +59,7 @@ class Environment(Struct, frozen=True, kw_only=True):
     two_valued: bool = False
     """There is no X: what would be X is 0, and so is a register with no initial value at power-up."""
     open_unknowns: bool = False
-    """With `two_valued`: those are free inputs that the designs share. See `triage.unknown_values`."""
+    """With `two_valued`: those are free inputs instead. See `triage.unknown_values`."""
 
     @property
     def power_up(self) -> PowerUp:

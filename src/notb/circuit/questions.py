@@ -41,7 +41,9 @@ class Harness:
         return self.out.include(machine.circuit, self._pin, {rail & ~1: rail & 1 for rail in known})
 
     def _pin(self, pin: Pin) -> int:
-        return self.out.pin(pin) if pin.kind == "unknown" else self.pins[pin]
+        if pin.kind == "unknown":  # no two machines share an X
+            return self.out.pin(pin._replace(bit=len(self.out.inputs)))
+        return self.out.pin(pin) if pin.kind == "power-up" else self.pins[pin]
 
     def ask(self, targets: Iterable[int]) -> Question:
         return Question.about(self.out, targets, self.environment, self.pace)

@@ -40,7 +40,7 @@ def settled_registers(design: Netlist, environment: Environment) -> dict[int, Se
     unforced = {register.q for register in design.registers} - reset.keys()
     unforced |= {ram.handle for ram in design.rams}
     see_late_x = unforced & _spread({q for q, state in settled.items() if state.late}, readers)
-    tainted = _spread((unknown_leaves(design) - settled.keys()) | see_late_x, readers)
+    tainted = _spread((_unknown_leaves(design) - settled.keys()) | see_late_x, readers)
     return {q: state for q, state in settled.items() if q not in tainted}
 
 
@@ -58,7 +58,7 @@ def _reset_in_time(design: Netlist, environment: Environment) -> dict[int, Force
     }
 
 
-def unknown_leaves(design: Netlist) -> set[int]:
+def _unknown_leaves(design: Netlist) -> set[int]:
     """The registers, and the leaves that stand for X."""
     graph = design.graph
     inputs = {leaf for group in (design.inputs, design.driven) for word in group.values() for leaf in word}

@@ -22,7 +22,7 @@ from notb.circuit.machine import Assembly, Circuit, Machine, Output, Watch
 from notb.circuit.netlist import Netlist, Ram, Register
 from notb.circuit.rails import ONE, ZERO, Rails, Tri, X
 from notb.circuit.ram_timing import TimedRam
-from notb.circuit.settling import settled_registers, unknown_leaves
+from notb.circuit.settling import settled_registers
 
 _RUN_IN = 4
 """Clock edges. An accumulator that is known at first, and then X for ever, must not pass as defined."""
@@ -101,12 +101,12 @@ class _Builder:
             return ZERO if two_valued else ONE
         if leaf not in self.registers:
             if self.environment.open_unknowns:
-                return self.out.pin(Pin("unknown", "", self._sources_of_x[leaf])), FALSE
+                return self.out.pin(Pin("unknown", "", leaf)), FALSE
             return ZERO if two_valued else X
         view, register = self.any_time if early else self.after_reset, self.registers[leaf]
         q = self.held[leaf]
         if self.environment.open_unknowns and register.initial is None and leaf not in self.settled:
-            free = self.out.pin(Pin("unknown", *self._identities[leaf]))
+            free = self.out.pin(self._power_up_pins[leaf])
             q = self.graph.mux(self._started, q[0], free), FALSE
         if early and leaf in self.settled and self.settled[leaf].late:
             unclocked = self.unclocked[register.clock]
@@ -131,19 +131,13 @@ class _Builder:
         return q
 
     @cached_property
-    def _sources_of_x(self) -> dict[int, int]:
-        """A number for each leaf that stands for X."""
-        leaves = (
-            unknown_leaves(self.design) - self.registers.keys() - {ram.handle for ram in self.design.rams}
-        )
-        return {leaf: number for number, leaf in enumerate(sorted(leaves))}
-
-    @cached_property
-    def _identities(self) -> dict[int, tuple[str, int]]:
-        """By `q`: a register's name, and a number that no other bit of that name has."""
-        numbers: dict[str, Iterator[int]] = defaultdict(count)
-        in_order = sorted(self.design.registers, key=lambda register: register.bit or 0)
-        return {register.q: (f"${register.name}", next(numbers[register.name])) for register in in_order}
+    def _power_up_pins(self) -> dict[int, Pin]:
+        """By `q`. They go by name and bit, and no two registers of a design get the same one."""
+        repeats: dict[object, Iterator[int]] = defaultdict(count)
+        return {
+            r.q: Pin("power-up", f"{r.name} {next(repeats[r.name, r.bit])}", r.bit or 0)
+            for r in self.design.registers
+        }
 
     def _edge(self, clock: int) -> int:
         pin = self.clocks[clock & ~1]

@@ -32,6 +32,7 @@ _LEAST_WORK, _MOST_WORK = 500_000, 8_000_000
 """Gate evaluations for the run from a state that a solver finds. It doubles each time."""
 _CROSSED = 6000
 """Samples. They include those of the last two rounds."""
+_MOST_CROSSED_GATES = 8000
 _MOST_RESETS = 2
 _CARRIES = 2
 """A wide register is taken for a counter once so many of its constant high bits have turned out not to be."""
@@ -137,7 +138,7 @@ class Induction:
     def _learn_from_counters(self, step: InductionStep, model: Model) -> None:
         counters = {q for word in self._structure.words if self._structure.may_count(word) for q in word}
         lanes = min(_CROSSED, self._samples.count)
-        if counters and step.tables:
+        if counters and step.tables and len(step.graph) < _MOST_CROSSED_GATES:
             values = Evaluator(step.graph, lanes).run(
                 crossed(step, model, self._samples, counters, lanes).items()
             )
