@@ -1,4 +1,4 @@
-"""python -m benchmarks.crosscheck [--questions N] [--pairs N] [--start SEED]
+"""python -m benchmarks.crosscheck [--questions N] [--pairs N] [--memories N] [--start SEED]
 
 Prints what each method said, and every fault. The exit status is 1 if there is one.
 """
@@ -9,18 +9,26 @@ import sys
 import tempfile
 from collections import Counter
 
-from benchmarks.crosscheck import methods, paces
+from benchmarks.crosscheck import memories, methods, paces
 
 
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--questions", type=int, default=1000, help="seeds for the methods")
     parser.add_argument("--pairs", type=int, default=3000, help="seeds for cycles against levels")
+    parser.add_argument(
+        "--memories", type=int, default=500, help="seeds for whole memories against flip-flops"
+    )
     parser.add_argument("--start", type=int, default=1)
     arguments = parser.parse_args()
+    checks = {
+        methods.check: arguments.questions,
+        paces.check: arguments.pairs,
+        memories.check: arguments.memories,
+    }
     counts, faults = Counter(), 0
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        for check, seeds in ((methods.check, arguments.questions), (paces.check, arguments.pairs)):
+        for check, seeds in checks.items():
             for seed in range(arguments.start, arguments.start + seeds):
                 for fault in check(seed, counts):
                     print(fault, flush=True)

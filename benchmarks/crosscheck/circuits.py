@@ -6,7 +6,7 @@ from notb.circuit import words
 from notb.circuit.driver import Pace
 from notb.circuit.environment import Environment, Pin
 from notb.circuit.graph import FALSE, TRUE, Operation
-from notb.circuit.machine import Assembly
+from notb.circuit.machine import Assembly, StateWord
 from notb.circuit.memory import CircuitMemory, WritePort
 from notb.circuit.questions import Question
 from notb.results import Port
@@ -18,6 +18,7 @@ class _Side:
     def __init__(self, out, inputs, seed, style, faulty):
         self.out, self.graph = out, out.graph
         self.rng, self.style = random.Random(seed), random.Random(style)
+        self.design = int("right" in style)
         self.fault = self.style.randrange(1, 30) if faulty else -1
         self.bits, self.words, self.pending = list(inputs), [], []
 
@@ -50,7 +51,7 @@ class _Side:
         }[code]
         stored = [self.out.state(bit) for bit in encode(words.constant(initial, width))]
         value = decode(stored)
-        self.out.words.append(stored)
+        self.out.words.append(StateWord(stored, design=self.design))
         self.words.append(value)
         self.bits += value[:3]
         self.pending.append(lambda: list(map(self.out.update, stored, encode(following(value)))))

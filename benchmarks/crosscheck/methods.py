@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 from benchmarks.crosscheck import brute_force
 from benchmarks.crosscheck.circuits import random_question
-from notb.prove import methods, portfolio
+from notb.prove import methods, portfolio, relations
 from notb.prove.backends import abc, bitwuzla
 from notb.prove.methods import Abc, Attempt, Relations
 from notb.prove.verdicts import Proven, Refuted, Undecided
@@ -27,6 +27,11 @@ def _after_relations(attempt, seconds):
 
 def _relations_by_bitwuzla(attempt, seconds):
     with patch.object(abc, "satisfy", bitwuzla.satisfy):
+        return Relations()(attempt, seconds)
+
+
+def _relations_by_place(attempt, seconds):
+    with patch.object(relations, "MANY_STATE_BITS", 0):
         return Relations()(attempt, seconds)
 
 
@@ -56,7 +61,8 @@ def all_methods():
         if isinstance(method, Abc) and method.does == "simplify":
             found[name] = _then_pdr(method)
     return found | {
-        _name(method): method for method in (_after_relations, _relations_by_bitwuzla, _cut_points)
+        _name(method): method
+        for method in (_after_relations, _relations_by_bitwuzla, _relations_by_place, _cut_points)
     }
 
 

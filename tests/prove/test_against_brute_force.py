@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from benchmarks.crosscheck import methods, paces
+from benchmarks.crosscheck import memories, methods, paces
 from notb.prove.methods import Abc
 
 
@@ -30,3 +30,9 @@ def test_designs_differ_by_cycles_exactly_if_they_differ_by_levels():
     counts = Counter()
     assert [fault for seed in range(1, 60) for fault in paces.check(seed, counts)] == []
     assert min(counts["paces", "different"], counts["paces", "equivalent"]) > 5
+
+
+def test_a_whole_memory_shows_nothing_but_what_flip_flops_show():
+    counts = Counter()
+    assert [fault for seed in range(1, 9) for fault in memories.check(seed, counts)] == []
+    assert counts["memories", "known bits"] > 5 * counts["memories", "bits known only to flip-flops"] > 0

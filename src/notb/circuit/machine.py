@@ -20,6 +20,15 @@ class State(NamedTuple):
     initial: int
 
 
+class StateWord(NamedTuple):
+    """The state bits that hold one register's values, or its unknown rails, low bit first."""
+
+    bits: list[int]
+    of_rails: bool = False
+    design: int = 0
+    """Which of the circuits that were put together it came from."""
+
+
 class Circuit(Struct):
     """All state bits update together, once a step."""
 
@@ -27,8 +36,8 @@ class Circuit(Struct):
     inputs: list[tuple[Pin, int]]
     states: list[State]
     memories: list[CircuitMemory] = []
-    words: list[list[int]] = []
-    """The state bits that make up each register, low bit first. Only a prover's guesses rest on them."""
+    words: list[StateWord] = []
+    """Only a prover's guesses rest on them."""
     live: int = TRUE
     """In a circuit that includes its environment: the opening reset is over. It too only guides guesses."""
 
@@ -89,7 +98,7 @@ class Assembly:
         self.inputs: dict[Pin, int] = {}
         self.states: dict[int, State] = {}
         self.memories: dict[int, CircuitMemory] = {}
-        self.words: list[list[int]] = []
+        self.words: list[StateWord] = []
         self.live = TRUE
 
     def pin(self, pin: Pin) -> int:
@@ -120,7 +129,11 @@ class Assembly:
             self.update(leaves[state.q], following)
         for memory in memories:
             self.memories[leaves[memory.handle]] = memory.copied(leaves[memory.handle], copy.many)
-        self.words += [[leaves[q] for q in word if q not in fixed] for word in circuit.words]
+        earlier = self.words[-1].design + 1 if self.words else 0
+        for bits, of_rails, design in circuit.words:
+            self.words.append(
+                StateWord([leaves[q] for q in bits if q not in fixed], of_rails, earlier + design)
+            )
         if circuit.live != TRUE:
             self.live = copy(circuit.live)
         return copy
@@ -155,7 +168,8 @@ class Assembly:
         kept = [State(leaves[s.q], new, s.initial) for s, new in zip(states, following, strict=False)]
         circuit = Circuit(graph, [(pin, leaves[lit]) for pin, lit in inputs], kept)
         circuit.memories = [memory.copied(leaves[memory.handle], copy.many) for memory in memories]
-        circuit.words = [bits for word in self.words if (bits := [leaves[q] for q in word if q in leaves])]
+        words = [word._replace(bits=[leaves[q] for q in word.bits if q in leaves]) for word in self.words]
+        circuit.words = [word for word in words if word.bits]
         if self.graph.support([self.live]) <= leaves.keys():
             circuit.live = copy(self.live)
         return circuit, copy

@@ -18,7 +18,7 @@ from notb.circuit import rails
 from notb.circuit.conditions import TimedConditions, fits_whole_cycles, so_far
 from notb.circuit.environment import ASSUMED, HANDSHAKE, LIVE, Environment, Pin, compared
 from notb.circuit.graph import FALSE, TRUE
-from notb.circuit.machine import Assembly, Circuit, Machine, Output, Watch
+from notb.circuit.machine import Assembly, Circuit, Machine, Output, StateWord, Watch
 from notb.circuit.netlist import Netlist, Ram, Register
 from notb.circuit.rails import ONE, ZERO, Rails, Tri, X
 from notb.circuit.ram_timing import TimedRam
@@ -246,7 +246,7 @@ class _Builder:
         conditions = self.environment.conditions
         return conditions is None or fits_whole_cycles(conditions, self.clocks[clocks[0]])
 
-    def _words(self) -> list[list[int]]:
+    def _words(self) -> list[StateWord]:
         """The state bits of each register: its values, and apart from them its unknown rails."""
         found = defaultdict(list)
         for kind, stored in enumerate((self.held, self.sampled)):
@@ -254,7 +254,7 @@ class _Builder:
                 for rail, state in enumerate(storage):
                     if state != FALSE:
                         found[self.registers[q].name, kind, rail].append(state)
-        return list(found.values())
+        return [StateWord(bits, of_rails=bool(rail)) for (_, _, rail), bits in found.items()]
 
     def connect_registers(self) -> None:
         for register in self.design.registers:

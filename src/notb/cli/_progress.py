@@ -59,6 +59,7 @@ def status_line() -> Iterator[None]:
         yield
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
         line.live.stop()
 
 

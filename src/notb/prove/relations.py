@@ -7,6 +7,7 @@ values. The last gives the table between two state codes.
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Set
+from difflib import SequenceMatcher
 from itertools import combinations
 from typing import NamedTuple
 
@@ -22,8 +23,7 @@ _MOST_GUARDS = 16
 _MOST_SUMMED = 24
 _WIDEST_SUMMED = 64
 _FEW_WORDS = 8
-_MANY_STATE_BITS = 500
-_NARROW = 4
+MANY_STATE_BITS = 500
 _Terms = list[tuple[int, Word]]
 """Registers, each with a sign."""
 
@@ -56,13 +56,16 @@ class Guess:
         if not among:
             return Invariant({}, [], self._graph, FALSE)
         everything = self._structure.words
-        equal = self._equalities(everything, among, self._copies(among))
+        twins = self._twins(among)
+        paired = {*twins, *twins.values()}
+        equal = self._equalities([word for word in everything if word not in paired], among, frozenset())
+        equal |= (bits for pair in twins.items() for bits in zip(*pair, strict=True))
         unmatched = _unmatched(everything, equal)
         varying = [word for word in everything if _varies(word, equal)]
         near = self._structure.feeding(unmatched) if unmatched else []
         near = _distinct([*unmatched, *(word for word in near if _varies(word, equal))], equal)
         claims = [
-            *self._bounds(_distinct(varying, equal), among),
+            *self._bounds([word for word in _distinct(varying, equal) if word not in paired], among),
             *self._sums(_longest(near + varying, equal), set(unmatched), among, wrapping=True),
             *self._cases(near if self._broad else unmatched, equal, among),
         ]
@@ -71,13 +74,17 @@ class Guess:
     def _values(self, word: Word) -> list[Column]:
         return [self._columns[q] for q in word]
 
-    def _copies(self, among: Column) -> set[Word]:
-        """In a large circuit, the registers that equal another. To claim more of them is slow."""
-        if self._broad or len(self._columns) < _MANY_STATE_BITS:
-            return set()
-        values = {word: tuple(among & bit for bit in self._values(word)) for word in self._structure.words}
-        uses = Counter(values.values())
-        return {word for word, seen in values.items() if len(word) > _NARROW and uses[seen] > 1}
+    def _twins(self, among: Column) -> dict[Word, Word]:
+        """In a large circuit: registers of the second design, each with the one at its place in the first.
+
+        Nothing more is claimed of these. Each claim that holds only by chance would cost a whole step.
+        """
+        designs = list(self._structure.of_design.values())
+        if self._broad or len(designs) != 2 or len(self._columns) < MANY_STATE_BITS:
+            return {}
+        ours, theirs = ([tuple(among & bit for bit in self._values(w)) for w in design] for design in designs)
+        blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
+        return {designs[1][b + at]: designs[0][a + at] for a, b, size in blocks for at in range(size)}
 
     def _equalities(self, registers: Iterable[Word], among: Column, numbers: Set[Word]) -> dict[int, int]:
         """Each bit that is constant, or the same as an earlier one or its inverse.

@@ -18,7 +18,12 @@ class Structure:
     def __init__(self, circuit: Circuit) -> None:
         self._circuit = circuit
         self._next = {state.q: state.next for state in circuit.states}
-        self.words: list[Word] = [tuple(word) for word in circuit.words]
+        self.words: list[Word] = [tuple(word.bits) for word in circuit.words]
+        self.of_design: dict[int, list[Word]] = defaultdict(list)
+        """The registers that hold values, in the order of their declarations."""
+        for bits, of_rails, design in circuit.words:
+            if not of_rails:
+                self.of_design[design].append(tuple(bits))
         named = {q for word in self.words for q in word}
         self.words += [(state.q,) for state in circuit.states if state.q not in named]
         self._added: dict[Word, bool] = {}

@@ -68,9 +68,8 @@ def _partial(outcome: Result | Comparison) -> list[str]:
         proven, left = map(", ".join, (partial.proven_outputs, partial.open_outputs))
         lines.append(f"Outputs{pair} that are proven equal: {proven}" + f". Not proven: {left}" * bool(left))
     if partial.safe_cycles:
-        lines.append(
-            f"No difference{pair} exists in the first {partial.safe_cycles:,} {plural('cycle', partial.safe_cycles)}"
-        )
+        cycles = f"{partial.safe_cycles:,} {plural('cycle', partial.safe_cycles)}"
+        lines.append(f"No difference{pair} exists in the first {cycles}")
     return lines + [f"Hint: {hint}" for hint in partial.hints]
 
 

@@ -73,12 +73,18 @@ def run_abc(problem: bytes, inputs: int, script: str, seconds: float, simplifies
     write = "write_aiger" if simplifies else "write_status"
     abc = _running.pop() if _running else _Abc()
     try:
+        abc.run(f"read_aiger problem.aig; write_status {before}", seconds)
+        if not before.exists() or not before.read_bytes().startswith(
+            b"snl_UNK"
+        ):  # an earlier verdict lingers
+            abc.stop()
+            abc = _Abc()
         # ABC skips the rest of a line after an error, so no script runs on an earlier problem.
-        abc.run(f"read_aiger problem.aig; write_status {before}; {script}; {write} {after}", seconds)
+        abc.run(f"read_aiger problem.aig; {script}; {write} {after}", seconds)
     except OSError as error:
         abc.stop()
         return AbcReply("unknown" if isinstance(error, TimeoutError) else "crashed")
-    if not after.exists() or not before.read_bytes().startswith(b"snl_UNK"):  # an earlier verdict lingers
+    if not after.exists():
         abc.stop()
         return AbcReply("unknown")
     _running.append(abc)

@@ -1,0 +1,162 @@
+"""Everyday blocks, each written in two ways."""
+
+import pytest
+
+from notb import Candidate, Options
+from notb.triage import partition
+from notb.triage.unknowns import simulated_unknowns
+
+
+def ram(words=65536, read="rd <= m[ra];", write="if (we) m[wa] <= wd;", more=""):
+    top = (words - 1).bit_length() - 1
+    return f"""module t(input clk, clk2, we, we2, input [3:0] be, input [{top}:0] wa, ra, input [31:0] wd,
+    output logic [31:0] rd); logic [31:0] m [{words}];
+    always @(posedge clk) begin {write} {read} end {more} endmodule"""
+
+
+def _fifo(body):
+    return f"""module t(input clk, rst, push, pop, input [7:0] din,
+    output logic [7:0] dout, output full, empty);
+    wire dw = push && !full, dr = pop && !empty; {body} endmodule"""
+
+
+def counting_fifo(words, full=None):
+    bits = (words - 1).bit_length()
+    return _fifo(f"""logic [7:0] m [{words}]; logic [{bits}:0] n; logic [{bits - 1}:0] r, w;
+    assign full = n == {full or words}, empty = n == 0;
+    always @(posedge clk) if (rst) begin {{n, r, w, dout}} <= 0; end else begin
+      if (dw) begin m[w] <= din; w <= w == {words - 1} ? 0 : w + 1; end
+      if (dr) begin dout <= m[r]; r <= r == {words - 1} ? 0 : r + 1; end
+      n <= n + dw - dr; end""")
+
+
+def wrapping_fifo(words):
+    bits = (words - 1).bit_length()
+    return _fifo(f"""reg [7:0] m [{words}]; reg [{bits}:0] r, w;
+    assign empty = r == w, full = (r ^ w) == {words};
+    always @(posedge clk) if (rst) {{r, w, dout}} <= 0; else begin
+      if (dw) begin m[w[{bits - 1}:0]] <= din; w <= w + 1; end
+      if (dr) begin dout <= m[r[{bits - 1}:0]]; r <= r + 1; end end""")
+
+
+def flagged_fifo(words):
+    bits = (words - 1).bit_length()
+    return _fifo(f"""reg [7:0] m [{words}]; reg [{bits - 1}:0] r, w; reg filling;
+    assign empty = r == w && !filling, full = r == w && filling;
+    always @(posedge clk) if (rst) {{r, w, dout, filling}} <= 0; else begin
+      if (dw) begin m[w] <= din; w <= w == {words - 1} ? 0 : w + 1; end
+      if (dr) begin dout <= m[r]; r <= r == {words - 1} ? 0 : r + 1; end
+      if (dw != dr) filling <= dw; end""")
+
+
+def _timer(body):
+    return f"module t(input clk, rst, en, output tick); {body} endmodule"
+
+
+def up_timer(period, test="=="):
+    return _timer(f"""logic [31:0] c; assign tick = c {test} {period - 1};
+    always @(posedge clk) if (rst) c <= 0; else if (en) c <= tick ? 0 : c + 1;""")
+
+
+def down_timer(period):
+    return _timer(f"""logic [{period.bit_length() - 1}:0] c; assign tick = c == 0;
+    always @(posedge clk) if (rst) c <= {period - 1}; else if (en) c <= tick ? {period - 1} : c - 1;""")
+
+
+def _uart(body):
+    return f"module t(input clk, rst, go, input [7:0] data, output tx, busy); {body} endmodule"
+
+
+def shifting_uart(divisor):
+    return _uart(f"""logic [9:0] sh; logic [3:0] n; logic [15:0] c; assign tx = sh[0], busy = n != 0;
+    always @(posedge clk) if (rst) begin sh <= '1; n <= 0; c <= 0; end
+    else if (!busy) begin if (go) begin sh <= {{1'b1, data, 1'b0}}; n <= 10; c <= {divisor - 1}; end end
+    else if (c == 0) begin sh <= {{1'b1, sh[9:1]}}; n <= n - 1; c <= {divisor - 1}; end else c <= c - 1;""")
+
+
+def indexing_uart(divisor):
+    return _uart(f"""enum logic [1:0] {{IDLE, START, DATA, STOP}} s; logic [7:0] d; logic [2:0] i;
+    logic [15:0] c; wire t = c == {divisor - 1}; assign busy = s != IDLE,
+    tx = s == START ? 0 : s == DATA ? d[i] : 1;
+    always @(posedge clk) if (rst) begin s <= IDLE; {{c, i, d}} <= 0; end else begin
+      c <= s == IDLE || t ? 0 : c + 1;
+      case (s) IDLE: if (go) begin d <= data; s <= START; end START: if (t) s <= DATA;
+      DATA: if (t) begin i <= i + 1; if (i == 7) s <= STOP; end STOP: if (t) s <= IDLE; endcase end""")
+
+
+def accumulator(product_bits):
+    return f"""module t(input clk, rst, input signed [15:0] a, b, output logic signed [39:0] acc);
+    logic signed [{product_bits - 1}:0] p;
+    always @(posedge clk) if (rst) {{p, acc}} <= 0; else begin p <= a * b; acc <= acc + p; end endmodule"""
+
+
+def formula(expression, width=16):
+    ports = f"input [{width - 1}:0] a, b, c, output [{width - 1}:0] y"
+    return f"module t({ports}); assign y = {expression}; endmodule"
+
+
+def pipelined(expression):
+    return f"""module t(input clk, input [23:0] i, j, k, output logic [23:0] y); logic [23:0] a, b, c;
+    always @(posedge clk) begin {{a, b, c}} <= {{i, j, k}}; y <= {expression}; end endmodule"""
+
+
+BYTES = "for (int i = 0; i < 4; i++) if (we && be[i]) m[wa][8 * i +: 8] <= wd[8 * i +: 8];"
+MASK = "{{8{be[3]}}, {8{be[2]}}, {8{be[1]}}, {8{be[0]}}}"
+ZEROED = "initial for (int i = 0; i < 1024; i++) m[i] = 0;"
+SECOND = "always @(posedge {}) if (we2) m[ra] <= ~wd;"
+EQUIVALENT = {
+    "a bypass against a registered address": (
+        ram(read="rd <= we && wa == ra ? wd : m[ra];"),
+        ram(read="", more="logic [15:0] at; always @(posedge clk) at <= ra; assign rd = m[at];"),
+    ),
+    "bytes against a mask": (
+        ram(1024, write=BYTES, more=ZEROED),
+        ram(1024, write=f"if (we) m[wa] <= m[wa] & ~{MASK} | wd & {MASK};", more=ZEROED),
+    ),
+    "two clocks": (
+        ram(more=SECOND.format("clk2")),
+        ram(write="", more=SECOND.format("clk2") + " always @(posedge clk) if (we) m[wa] <= wd;"),
+    ),
+    "a count against wrap bits": (counting_fifo(4096), wrapping_fifo(4096)),
+    "a count against a flag, at an odd depth": (counting_fifo(100), flagged_fifo(100)),
+    "up against down": (up_timer(50_000_000, ">="), down_timer(50_000_000)),
+    "a shift against an index": (shifting_uart(5208), indexing_uart(5208)),
+    "a wider product": (accumulator(32), accumulator(40)),
+    "a square": (formula("(a + b) * (a + b)", 32), formula("a * a + 2 * a * b + b * b", 32)),
+    "a remainder": (formula("b ? a % b : c"), formula("b ? a - a / b * b : c")),
+    "a remainder by ten": (formula("a % 10", 32), formula("a - a / 10 * 10", 32)),
+    "products between registers": (pipelined("a * (b - c) * a"), pipelined("a * a * b - c * (a * a)")),
+}
+DIFFERENT = {
+    "one rare address": (ram(), ram(write="if (we && wa != 16'hbeef) m[wa] <= wd;")),
+    "another clock": (ram(16, more=SECOND.format("clk2")), ram(16, more=SECOND.format("clk"))),
+    "one word of its contents": (
+        ram(1024, more=ZEROED),
+        ram(1024, more=ZEROED.replace("] = 0", "] = i == 777")),
+    ),
+    "full a word early": (counting_fifo(256, full=255), wrapping_fifo(256)),
+    "a timer that is off by one": (up_timer(5000), down_timer(5001)),
+    "a narrower product": (accumulator(31), accumulator(40)),
+}
+
+
+def verdict(session, a, b):
+    """The limit is above the default, for slow machines."""
+    designs = Candidate(id="a", family="a", code=a), Candidate(id="b", family="b", code=b)
+    return session.compare(*designs, Options(proof_timeout=25))[0].verdict
+
+
+@pytest.fixture(autouse=True)
+def no_searches_for_x(monkeypatch):
+    """They would use up their share of the limit on each FIFO, and do not decide the verdict."""
+    monkeypatch.setattr(partition, "searched_unknowns", lambda _, group, key: simulated_unknowns(group, key))
+
+
+@pytest.mark.parametrize("name", EQUIVALENT)
+def test_equivalent(session, name):
+    assert verdict(session, *EQUIVALENT[name]) == "equivalent"
+
+
+@pytest.mark.parametrize("name", DIFFERENT)
+def test_different(session, name):
+    assert verdict(session, *DIFFERENT[name]) == "different"
