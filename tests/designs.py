@@ -50,3 +50,10 @@ def members(result):
 
 def triage(session, texts, **options):
     return session.triage(pool(texts), Options(**options), "task")
+
+
+def delay(cycles, value="d", start="0"):
+    return f"""module t(input clk, rst, input [3:0] d, output [3:0] q);
+  reg [{4 * cycles - 1}:0] r; assign q = r[{4 * cycles - 1} -: 4];
+  always @(posedge clk) r <= rst ? {start} : {{r, 4'({value})}};
+endmodule"""

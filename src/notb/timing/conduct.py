@@ -131,6 +131,8 @@ def _liveness(alone: Alone, deadline: Deadline) -> tuple[str, bool]:
         question = alone.harness.ask([strictly_late])
         if first_hit(question, verdict.run.frames) and endless(question, verdict.run):
             return _locked(alone.environment, verdict.run), False
+        if endless(alone.harness.ask([late]), verdict.run):
+            break  # the design, or else an assumption, keeps words from being offered
     return "", False
 
 

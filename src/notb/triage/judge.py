@@ -51,7 +51,9 @@ class Judge(ABC):
 
     def in_cycles(self, a: str, b: str) -> bool:
         """Whether whole cycles show all that both designs do. If not, the user is told."""
-        others = [id for id in (a, b) if not all(_in_cycles(each, id) for each in self.analysis.readings)]
+        others = [
+            id for id in sorted({a, b}) if not all(_in_cycles(each, id) for each in self.analysis.readings)
+        ]
         if others:
             self.analysis.warn(
                 f"the timing of {listed(others)} is not left open, which needs the rising edge of one clock "
