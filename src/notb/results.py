@@ -67,6 +67,8 @@ class Witness(Struct, kw_only=True):
     """It is proven that no shorter run shows a difference of this kind."""
     unknown: bool = False
     """Wherever the two values differ, one of them is X."""
+    ranges: dict[str, list[tuple[int, int]]] = {}
+    """The left and right index of a vector in each design, for those that one declares other than [N:0]."""
     lag: int = 0
     """Under --latency: the first design's value is from so many cycles before the last step. If it is
     negative, the second design's is."""
@@ -76,6 +78,10 @@ class Witness(Struct, kw_only=True):
     word: int | None = None
     """Under --stream: the place of those words in their channel, from 0. None if a rule is broken or a word
     never comes, which the difference's summary then says."""
+
+    def cycle_of(self, side: int) -> int:
+        """The cycle in which design 0 or 1 shows its one of the `values`."""
+        return self.cycle - max(0, -self.lag if side else self.lag)
 
 
 class Change(Struct):

@@ -12,7 +12,7 @@ from notb.options import Options
 from notb.results import Result
 from notb.source.rows import Pools, Task, read_tasks
 from notb.store import folder as store
-from notb.store import layout
+from notb.store import layout, specifications
 from notb.triage.entries import entries_of, fingerprint
 
 
@@ -43,6 +43,8 @@ class Batch:
             journal.keep(task for task in order if task not in stale)
             if self._samples.resolve() != (out / layout.CANDIDATES).resolve():
                 store.save_pools(out, pools)
+            if self._tasks_file:
+                specifications.save_from_tasks(out, self._tasks_file)
             done = len(pools) - len(todo)
             on_progress(done, len(pools))
             works = (self._saved_work(task, out) for task in todo)

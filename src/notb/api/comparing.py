@@ -12,7 +12,7 @@ from notb.results import Comparison, Result
 from notb.source.candidate import Candidate
 from notb.source.folder import read_folder, strays
 from notb.store import folder as store
-from notb.store import layout
+from notb.store import layout, specifications
 from notb.triage import miters
 from notb.triage.analysis import Analysis
 from notb.triage.engine import Engine
@@ -43,6 +43,8 @@ def triage_pool(
             _check_folder(folder, result, analysis)
         if out:
             _review_answers(out, result, analysis)
+            if folder:
+                specifications.save_from_pool(out, name, folder)
             save_pool(out, result, analysis, candidates, options)
         elif explain:
             _explain(result, analysis, None)

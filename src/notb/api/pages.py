@@ -1,21 +1,30 @@
-"""The step before a report is drawn: reads a task, and explains the differences that a batch left raw."""
+"""The step before a report is drawn: reads a task, and works out all that needs circuits or the prover."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
 
 from notb.errors import NotbError
+from notb.files import read_text
 from notb.options import Options
 from notb.render import markdown
 from notb.render.page import Page
-from notb.resolve.answers import Resolution, read_resolution
+from notb.resolve.answers import Resolution, read_answers, read_resolution
+from notb.resolve.resolver import Resolver
 from notb.results import Result
-from notb.source.flattening import without_common_files
+from notb.source.flattening import flatten, without_common_files
 from notb.source.source import Source
-from notb.store.layout import answers_folder
-from notb.store.reading import Folder
+from notb.store import layout
+from notb.store.reading import Folder, Pool
+from notb.store.specifications import read_specifications
+from notb.triage.analysis import Analysis
 from notb.triage.engine import Engine
 from notb.witness.explain import explain
 from notb.witness.exports import files_of
 from notb.witness.rivals import is_raw, rivals_of
+from notb.witness.survey import survey
+
+_PROBLEM = "The differences could not be worked out again: {}"
 
 
 class Pages:
@@ -24,34 +33,88 @@ class Pages:
     def __init__(self, folder: Folder, engine: Engine, limits: Options) -> None:
         self.folder, self._engine, self._limits = folder, engine, limits
 
-    def page(self, task: str, with_files: bool = False, most_rivals: int | None = None) -> Page:
+    def page(self, task: str, with_files: bool = False) -> Page:
+        """For HTML."""
         pool = self.folder.pool(task)
-        sources = {entry.id: entry.source for entry in pool.entries if isinstance(entry.source, Source)}
-        rivals = rivals_of(pool.outcome)[:most_rivals]
-        page = Page(task, pool.outcome, rivals, without_common_files(sources), self._resolution(task))
-        witnesses = [rival.difference.witness for rival in rivals if rival.difference.witness]
-        if any(with_files or is_raw(witness) for witness in witnesses):
-            try:
-                analysis = pool.analyse(self._engine, self._limits)
-                explain(analysis, rivals)
-                if with_files:
-                    page.files = {rival.stem: files_of(analysis, rival) for rival in rivals}
-            except NotbError as error:
-                page.problem = f"The differences could not be worked out again: {error}"
+        page = self._stored_page(task)
+        self._read_texts(page, pool)
+        try:
+            if page.rivals:
+                self._work_out(page, pool.analyse(self._engine, self._limits), with_files)
+        except NotbError as error:
+            page.problem = _PROBLEM.format(error)
         return page
+
+    def _short_page(self, task: str, most_rivals: int) -> Page:
+        page = self._stored_page(task, most_rivals)
+        if any(rival.difference.witness and is_raw(rival.difference.witness) for rival in page.rivals):
+            try:
+                explain(self.folder.pool(task).analyse(self._engine, self._limits), page.rivals)
+            except NotbError as error:
+                page.problem = _PROBLEM.format(error)
+        return page
+
+    def _stored_page(self, task: str, most_rivals: int | None = None) -> Page:
+        folder, outcome = self.folder, self.folder.outcomes[task]
+        rivals = rivals_of(outcome)[:most_rivals]
+        return Page(task, outcome, rivals, folder.path, folder.is_batch, self._resolution(task))
+
+    def _read_texts(self, page: Page, pool: Pool) -> None:
+        sources = {entry.id: entry.source for entry in pool.entries if isinstance(entry.source, Source)}
+        page.sources = without_common_files(sources)
+        page.unreadable = {
+            each.id: each.code for each in self.folder.candidates(page.task) if each.id not in sources
+        }
+        page.specification = self._specifications.get(page.task)
+        if not isinstance(result := page.outcome, Result):
+            return
+        if result.selected in sources:
+            page.results[self._selected_path()] = flatten(sources[result.selected]).text.strip("\n") + "\n"
+        home = self._home(page.task)
+        page.answers = read_answers(home / layout.ANSWERS)
+        if page.resolution:
+            page.question = page.resolution.question
+            paths = [
+                home / name for name in (layout.CHOSEN, layout.REGRESSION, layout.ADDITIONS, layout.ANSWERS)
+            ]
+            page.results |= {path: read_text(path) for path in paths if path.is_file()}
+
+    def _selected_path(self) -> Path:
+        """A batch writes no such file, so there it is only a name."""
+        return (
+            Path(layout.SELECTED) if self.folder.is_batch else self.folder.path.absolute() / layout.SELECTED
+        )
+
+    def _work_out(self, page: Page, analysis: Analysis, with_files: bool) -> None:
+        explain(analysis, page.rivals)
+        page.findings = survey(analysis, page.rivals)
+        if with_files:
+            page.files = {rival.stem: files_of(analysis, rival) for rival in page.rivals}
+        if isinstance(result := page.outcome, Result) and result.decision == "defer" and not page.resolution:
+            page.question = Resolver(result, analysis, page.answers).question()
+
+    @cached_property
+    def _specifications(self) -> dict[str, str]:
+        try:
+            return read_specifications(self.folder.path)
+        except NotbError:  # the folder's tasks.jsonl may be anyone's
+            return {}
+
+    def _home(self, task: str) -> Path:
+        return layout.answers_folder(self.folder.path.absolute(), task, self.folder.is_batch)
 
     def summary(self, tasks: Sequence[str]) -> str:
         """In Markdown. Only the differences that it shows are explained."""
         if len(tasks) == 1:
-            return markdown.task_summary(self.page(tasks[0], most_rivals=markdown.MOST_RIVALS))
+            return markdown.task_summary(self._short_page(tasks[0], most_rivals=markdown.MOST_RIVALS))
         results = [result for task in tasks if isinstance(result := self.folder.outcomes[task], Result)]
-        details = [self.page(task, most_rivals=1) for task in markdown.tasks_to_detail(results)]
+        details = [self._short_page(task, most_rivals=1) for task in markdown.tasks_to_detail(results)]
         return markdown.batch_summary(results, details)
 
     def _resolution(self, task: str) -> Resolution | None:
         """None also if the stored resolution is about an earlier result."""
         outcome = self.folder.outcomes[task]
-        found = read_resolution(answers_folder(self.folder.path, task, self.folder.is_batch))
+        found = read_resolution(self._home(task))
         if found and isinstance(outcome, Result) and found.fingerprint == outcome.fingerprint:
             return found
         return None

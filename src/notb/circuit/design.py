@@ -37,6 +37,8 @@ class Storage(Struct, kw_only=True):
     """Its first bit in that variable. The words of an array lie in a row, the lowest index first."""
     whole: int = 1
     """The bits in that variable."""
+    arms: tuple[Place, Place] = (Place(), Place())
+    """With an asynchronous load: the assignments that give `value`, and `d`."""
     in_array: bool = False
     """The variable is an array that a signal indexes."""
     place: Place = Place()

@@ -24,12 +24,14 @@ def witness_of(a: Machine, b: Machine, stimulus: Stimulus) -> Witness:
     }
     # Under a condition, an output can be apart only in whether it is compared: prefer one that shows it.
     output = min(apart, key=lambda name: apart[name][0] == apart[name][1])
+    differing_digits = [pair for pair in zip(*apart[output], strict=True) if pair[0] != pair[1]]
     steps = steps_of(stimulus)
     return Witness(
         steps=steps,
         output=output,
         cycle=steps[-1].cycle,
         values=apart[output],
+        unknown=bool(differing_digits) and all("x" in pair for pair in differing_digits),
         hardware_only=stimulus.environment.loads_follow,
         power_up=stimulus.environment.power_up,
     )

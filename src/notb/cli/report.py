@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="The file to write. By default DIR/report.html, and for Markdown the standard output.",
+    help="The file to write. By default DIR/report.html, DIR/report-NAME.html with --task, "
+    "and for Markdown the standard output.",
 )
 @work_options
 def command(folder: Path, task: str | None, markdown: bool, out: Path | None, options: "Options") -> None:
@@ -27,10 +28,10 @@ def command(folder: Path, task: str | None, markdown: bool, out: Path | None, op
     DIR is the --out folder of triage, run, equiv or batch. A batch gets a sortable index and a page per task.
     """
     from notb.cli._progress import progress_bar
-    from notb.store.layout import REPORT
+    from notb.store.layout import report_path
 
     if not markdown:
-        out = out or folder / REPORT
+        out = out or report_path(folder, task)
     with progress_bar("Explaining") as on_progress:
         text = notb.report(folder, options, task=task, markdown=markdown, out=out, on_progress=on_progress)
     if out:

@@ -9,6 +9,7 @@ from enum import IntEnum
 
 from notb.circuit.design import Place
 from notb.circuit.wordgraph import WordGraph
+from notb.circuit.wordnodes import LOW
 from notb.circuit.wordnodes import HIGH, LOW, Node, Op
 from notb.errors import Refusal
 from notb.frontend.draft import Draft
@@ -164,11 +165,21 @@ class Linker(ABC):
         )
         node = self.graph.nodes[result]
         if word in self.draft.arms and node.op == Op.MUX:
-            first, second = self.draft.arms[word]
+            first, second = map(self._assignment, (high, other), self.draft.arms[word])
             self.arms.setdefault(
                 result, (first, second) if node.operands[0] == condition else (second, first)
             )
         return result
+
+    def _assignment(self, word: int, place: Place) -> Place:
+        """The place of an arm. It may lie under further choices, whose conditions linking found constant."""
+        while not place.line and word in self.draft.arms:
+            select, high, other = self._nodes[word].operands
+            condition, _ = self._linked.get((_VALUE, select, 0, 1), (None, 0))
+            if condition not in (LOW, HIGH):
+                break
+            place, word = self.draft.arms[word][condition == LOW], high if condition else other
+        return place
 
     def _question(self, op: int, word: int, low: int, width: int) -> int:
         graph = self.graph

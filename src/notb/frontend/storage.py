@@ -115,9 +115,21 @@ class Stores:
         load, value, d = self._split_events(driver, old)
         storage.d, storage.load = linker.whole(d, aspect), linker.whole(load)
         if storage.load != LOW:
-            storage.value = linker.whole(value, aspect)
+            storage.value, storage.arms = linker.whole(value, aspect), self._event_arms(driver)
             if aspect == Aspect.VALUE:
                 self._check_load(storage, driver)
+
+    def _event_arms(self, driver: Driver) -> tuple[Place, Place]:
+        """See `Storage.arms`. The `if` on the event is the outermost choice, or lies under the enable."""
+        nodes, events = self._draft.graph.nodes, driver.block.triggers
+        for word in (driver.data, *nodes[driver.data].operands):
+            if arms := self._draft.arms.get(word):
+                condition = nodes[word].operands[0]
+                if condition in events:
+                    return arms
+                if any(nodes[each].op == Op.NOT and condition in nodes[each].operands for each in events):
+                    return arms[1], arms[0]
+        return Place(), Place()
 
     def _clock(self, block: Block) -> int:
         linker = self._linker

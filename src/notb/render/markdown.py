@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from notb.render import wording
+from notb.render import next_step, wording
 from notb.render.page import Page
 from notb.render.timeline import Gap, Timeline, remarks, timeline
 from notb.results import Result, Witness
@@ -64,6 +64,11 @@ def _page(page: Page, heading: str) -> Iterator[str]:
     yield code_block([why, *_notes(page)])
     if isinstance(outcome, Result) and outcome.candidates:
         yield _grid(outcome)
+    if next_step.can_resolve(page):
+        yield "**Next:** this asks you which behaviour is right."
+        yield code_block([next_step.resolve_command(page, page.folder)])
+    if isinstance(outcome, Result) and outcome.way_out:
+        yield code_block([wording.way_out(outcome), outcome.way_out.flags])
     for rival in page.rivals:
         yield from _rival(rival)
     if outcome.excluded:
@@ -120,10 +125,10 @@ def _run_table(run: Timeline, witness: Witness, names: tuple[str, str]) -> str:
             blanks = [""] * (len(run.inputs) + 1)
             rows.append([row.cycles, row.remark, *blanks])
             continue
-        bold = "**" if witness.output in row.apart else ""
+        bold = "**" if row is witness.steps[-1] else ""
         inputs = [number(row.inputs[name]) for name in run.inputs]
         outputs = [
-            f"{bold}{number(value)}{bold}" if row.compared or bold else ""
+            f"{bold}{number(value)}{bold}" if row.compared or row.apart else ""
             for value in row.outputs[witness.output]
         ]
         rows.append([str(row.cycle), *inputs, *outputs])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from notb.results import Step, Witness
 from notb.text import listed, plural
-from notb.witness.values import differing_bits
+from notb.witness.values import bit_numbers
 
 _LONGEST_REPEAT = 6
 _FIRST_ROWS = 3
@@ -79,14 +79,21 @@ def stays_zero(idle: list[str]) -> str:
     return f"{listed(idle)} {'stays' if len(idle) == 1 else 'stay'} 0."
 
 
+def _numbers(bits: list[int]) -> str:
+    return listed([str(bit) for bit in bits])
+
+
 def remarks(witness: Witness, idle: list[str]) -> list[str]:
     """What the table of a witness does not say."""
-    bits = differing_bits(*witness.values)
+    bits, others = bit_numbers(witness, 0), bit_numbers(witness, 1)
     said = [stays_zero(idle)] if idle else []
     if len(witness.values[0]) > 16 and bits:
-        said.append(
-            f"{witness.output} differs in {plural('bit', len(bits))} {listed([str(bit) for bit in bits])}."
+        second = (
+            ""
+            if bits == others
+            else f" The second design numbers {'it' if len(bits) == 1 else 'them'} {_numbers(others)}."
         )
+        said.append(f"{witness.output} differs in {plural('bit', len(bits))} {_numbers(bits)}.{second}")
     if witness.unknown:
         said.append("This depends on an unknown value (X), so a simulator may not show it.")
     if witness.power_up:

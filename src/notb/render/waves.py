@@ -1,42 +1,47 @@
-"""A witness as waveforms.
+"""A witness as rows of values over time, for the first design and all the rivals that share it."""
 
-Each signal is an SVG picture of its own. Names stay in the template, where they are escaped.
-"""
-
-import functools
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
-
-from markupsafe import Markup
-from schemdraw import Drawing
-from schemdraw.logic import TimingDiagram
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import Literal, NamedTuple
 
 from notb.render.timeline import Gap, timeline
 from notb.results import Step, Witness
-from notb.witness.values import number
+from notb.witness.rivals import Rival
+from notb.witness.values import in_one_radix, range_text
 
-_MOST_STEPS = 96
-_LONGEST_LABEL = 13
-_POINTS_PER_STEP = 36
-"""Schemdraw's default width of a step. Its points are drawn as pixels."""
+_MOST_COLUMNS = 64
+_LONGEST_LABEL = 14
 _PIXELS_PER_CHARACTER = 7.4
 _PAGE_WIDTH = 720
 """Pixels. A short trace is stretched to this width, and a longer one scrolls."""
-_NARROWEST_STEP, _WIDEST_STEP, _LABEL_PADDING = 28, 120, 14
+_NARROWEST_COLUMN, _WIDEST_COLUMN, _LABEL_PADDING = 30, 110, 16
+
+Shape = Literal["high", "low", "bus", "x", "z", "clock", "changing"]
+_SHAPES: dict[str, Shape] = {"1": "high", "0": "low", "X": "x", "Z": "z"}
+
+
+class Stretch(NamedTuple):
+    """Columns in which a signal has one value."""
+
+    shape: Shape
+    columns: int
+    label: str = ""
+    whole: str = ""
+    """The value, if the label is only a part of it."""
 
 
 class WaveRow(NamedTuple):
-    """One signal."""
-
     name: str
-    side: str
-    """Whose output it is. Empty for an input."""
-    picture: Markup
-    marks: list[int]
-    """The columns in which it differs from the rival's."""
-    last: str
-    """The last value of a bus, in a trace so long that its label may be out of sight."""
+    range: str
+    owners: list[str]
+    """The designs whose output it is. Empty for an input."""
+    stretches: list[Stretch]
+    last: list[tuple[str, bool]]
+    """The value at the difference, in pieces: a text, and whether the first design has another there."""
+    named: int | None = None
+    """The column that the heading names, if this is its output."""
+    earlier: Sequence[int] = ()
+    """The columns in which it differed before that, with an X."""
 
 
 class CycleHeading(NamedTuple):
@@ -46,112 +51,152 @@ class CycleHeading(NamedTuple):
 
 
 class Waves(NamedTuple):
-    step: int
-    """The width of a column, in pixels."""
+    width: int
+    """Of a column, in pixels."""
     cycles: list[CycleHeading]
     rows: list[WaveRow]
-    first: int
-    """The column of the first difference."""
-    shortened: bool
-    """Some values are too long to be shown whole."""
+    has_gaps: bool
+    needs_table: bool
+    """Some values are wide, so those at the difference are listed too."""
 
 
-class _Signal(NamedTuple):
+_Column = list[Step]
+"""One step, or all that a gap folds."""
+_Trace = tuple[str | None, ...]
+"""A signal's value in each column. None where it changes within a gap."""
+
+
+def waves_of(rivals: Sequence[Rival]) -> Waves:
+    """The rivals' witnesses have the same inputs. With a regular clock, a column is a whole cycle."""
+    witnesses = [witness for rival in rivals if (witness := rival.difference.witness)]
+    first = witnesses[0]
+    spans = _spans(first)
+    columns = _columns(first, spans)
+    rows = [_input_row(first, name, columns) for name in first.steps[0].inputs]
+    differing = {name for witness in witnesses for step in witness.steps for name in step.apart}
+    sides = [_Side(rivals[0].names[0], first, 0, columns)]
+    sides += [_Side(r.names[1], w, 1, _columns(w, spans)) for r, w in zip(rivals, witnesses, strict=True)]
+    for name in sorted(first.steps[0].outputs, key=lambda name: (name == first.output, name in differing)):
+        rows += _output_rows(name, sides)
+    longest = max((len(each.label) for row in rows for each in row.stretches), default=0)
+    for_labels = round(longest * _PIXELS_PER_CHARACTER) + _LABEL_PADDING
+    width = max(for_labels, min(_WIDEST_COLUMN, _PAGE_WIDTH // len(columns)), _NARROWEST_COLUMN)
+    is_wide = len(first.values[0]) > 16 or any(each.whole for row in rows for each in row.stretches)
+    has_gaps = any(len(column) > 1 for column in columns)
+    return Waves(width, _cycles(columns), rows, has_gaps, is_wide and not first.channels)
+
+
+def _spans(witness: Witness) -> list[range]:
+    """The steps of each column. Under latency, no gap hides the cycle of either value."""
+    stride = 2 if witness.regular_clock else 1
+    last_folded = min(witness.cycle_of(0), witness.cycle_of(1))
+    head = [step for step in witness.steps if step.cycle <= last_folded] or witness.steps[:1]
+    place = {id(step): index for index, step in enumerate(witness.steps)}
+    rows = timeline(head, witness.regular_clock, _MOST_COLUMNS).rows
+    shown = [place[id(row)] for row in rows if not isinstance(row, Gap)]
+    shown += range(shown[-1] + stride, len(witness.steps), stride)
+    spans = [range(shown[0], shown[0] + 1)]
+    for before, index in pairwise(shown):
+        spans += filter(None, [range(before + stride, index, stride), range(index, index + 1)])
+    return spans
+
+
+def _columns(witness: Witness, spans: list[range]) -> list[_Column]:
+    return [[witness.steps[index] for index in span] for span in spans]
+
+
+def _steady(values: set[str]) -> str | None:
+    return values.pop() if len(values) == 1 else None
+
+
+def _input_row(witness: Witness, name: str, columns: list[_Column]) -> WaveRow:
+    if name == witness.regular_clock:
+        ticks = [Stretch("clock" if len(column) == 1 else "changing", 1) for column in columns]
+        return WaveRow(name, "", [], ticks, [])
+    trace = tuple(_steady({step.inputs[name] for step in column}) for column in columns)
+    last = witness.steps[-1].inputs[name]
+    texts = in_one_radix({digits for digits in trace if digits})
+    bits = range_text(witness, name, len(last))
+    return WaveRow(name, bits, [], _stretches(trace, texts), [(texts[last], False)])
+
+
+class _Side(NamedTuple):
+    """One design in a witness."""
+
     name: str
-    side: str
-    values: tuple[str | None, ...]
-    marks: list[int]
+    witness: Witness
+    number: int
+    columns: list[_Column]
+
+    def trace(self, output: str) -> _Trace:
+        return tuple(_steady({step.outputs[output][self.number] for step in each}) for each in self.columns)
+
+    @property
+    def named(self) -> int:
+        """The column of its value in the difference."""
+        cycle = self.witness.cycle_of(self.number)
+        return max((index for index, each in enumerate(self.columns) if each[0].cycle <= cycle), default=0)
+
+    def earlier(self, output: str) -> set[int]:
+        return {
+            index
+            for index, column in enumerate(self.columns[: self.named])
+            if any(output in step.apart and "x" in "".join(step.outputs[output]) for step in column)
+        }
 
 
-def waves_of(witness: Witness, names: tuple[str, str]) -> Waves:
-    columns = _columns(witness)
-    steps = [column if isinstance(column, Step) else None for column in columns]
-    signals = list(_signals(witness, names, steps))
-    longest = max(len(number(value)) for signal in signals for value in signal.values if value)
-    for_labels = round(min(longest, _LONGEST_LABEL) * _PIXELS_PER_CHARACTER) + _LABEL_PADDING
-    stretched = min(_WIDEST_STEP, _PAGE_WIDTH // len(steps))
-    width = max(for_labels, stretched, _NARROWEST_STEP)
-    rows = [
-        WaveRow(name, side, _picture(values, width), marks, _last_label(values, width))
-        for name, side, values, marks in signals
-    ]
-    first = next(index for index, step in enumerate(steps) if step and step.apart)
-    return Waves(width, _cycles(columns), rows, first, longest > _LONGEST_LABEL)
+def _output_rows(name: str, sides: list[_Side]) -> Iterator[WaveRow]:
+    """One for each behaviour. The first design's comes first."""
+    witness = sides[0].witness
+    is_named, width = name == witness.output and not witness.channels, len(witness.steps[0].outputs[name][0])
+    alike: dict[tuple[_Trace, str, int], list[_Side]] = {}
+    for side in sides:
+        bits = range_text(side.witness, name, width, side.number)
+        alike.setdefault((side.trace(name), bits, side.named if is_named else -1), []).append(side)
+    texts = in_one_radix({digits for trace, _, _ in alike for digits in trace if digits})
+    lasts = [texts[trace[column] or ""] for trace, _, column in alike]
+    for index, ((trace, bits, column), owners) in enumerate(alike.items()):
+        others = [lasts[0]] if index else lasts[1:]
+        yield WaveRow(
+            name,
+            bits,
+            [side.name for side in owners],
+            _stretches(trace, texts),
+            _pieces(lasts[index], others),
+            column if is_named else None,
+            sorted({each for side in owners for each in side.earlier(name)}),
+        )
 
 
-def _signals(witness: Witness, names: tuple[str, str], steps: list[Step | None]) -> Iterator[_Signal]:
-    """The inputs, the outputs that agree, and then those that differ."""
-    for name in witness.steps[0].inputs:
-        yield _Signal(name, "", tuple(step.inputs[name] if step else None for step in steps), [])
-    differing = {name for step in witness.steps for name in step.apart}
-    outputs = sorted(witness.steps[0].outputs, key=lambda name: (name == witness.output, name in differing))
-    for name in outputs:
-        marks = [index for index, step in enumerate(steps) if step and name in step.apart]
-        left = tuple(step.outputs[name][0] if step else None for step in steps)
-        right = tuple(step.outputs[name][1] if step else None for step in steps)
-        if left == right:
-            yield _Signal(name, "both", left, marks)
+def _pieces(text: str, others: list[str]) -> list[tuple[str, bool]]:
+    """Binary and hexadecimal values are compared digit by digit, and others as a whole."""
+    if not all(each.startswith("'") for each in (text, *others)):
+        return [(text, any(other != text for other in others))]
+    apart = [any(other[index] != digit for other in others) for index, digit in enumerate(text)]
+    runs = groupby(zip(text, apart, strict=True), lambda pair: pair[1])
+    return [("".join(digit for digit, _ in run), differs) for differs, run in runs]
+
+
+def _stretches(trace: _Trace, texts: dict[str, str]) -> list[Stretch]:
+    stretches = []
+    for digits, run in groupby(trace):
+        columns = len(list(run))
+        if digits is None:
+            stretches.append(Stretch("changing", columns, "…"))
+            continue
+        text = texts[digits]
+        shape = _SHAPES[text] if len(digits) == 1 or text in ("X", "Z") else "bus"
+        if len(text) <= _LONGEST_LABEL:
+            stretches.append(Stretch(shape, columns, text))
         else:
-            yield _Signal(name, names[0], left, marks)
-            yield _Signal(name, names[1], right, marks)
+            stretches.append(Stretch(shape, columns, f"{text[:6]}…{text[-6:]}", text))
+    return stretches
 
 
-def _columns(witness: Witness) -> list[Step | Gap]:
-    """The rows of the timeline. With a regular clock, each becomes two columns: clock low, and high."""
-    if not witness.regular_clock:
-        return timeline(witness.steps, None, _MOST_STEPS).rows
-    columns: list[Step | Gap] = []
-    for row in timeline(witness.steps, witness.regular_clock, _MOST_STEPS // 2).rows:
-        columns += [row, row] if isinstance(row, Gap) else witness.steps[2 * row.cycle : 2 * row.cycle + 2]
-    return columns
+def _cycles(columns: list[_Column]) -> list[CycleHeading]:
+    def label(column: _Column) -> str:
+        first, last = column[0].cycle, column[-1].cycle
+        return str(first) if first == last else f"{first}-{last}"
 
-
-def _cycles(columns: list[Step | Gap]) -> list[CycleHeading]:
-    headings: list[CycleHeading] = []
-    for column in columns:
-        label, compared = ("…", True) if isinstance(column, Gap) else (str(column.cycle), column.compared)
-        if headings and headings[-1].label == label:
-            headings[-1] = CycleHeading(label, headings[-1].columns + 1, compared)
-        else:
-            headings.append(CycleHeading(label, 1, compared))
-    return headings
-
-
-def _last_label(values: tuple[str | None, ...], width: int) -> str:
-    last = values[-1]
-    return _label(last) if last and len(last) > 1 and len(values) * width > _PAGE_WIDTH else ""
-
-
-def _label(digits: str) -> str:
-    text = number(digits)
-    return text if len(text) <= _LONGEST_LABEL else f"{text[:6]}…{text[-6:]}"
-
-
-@functools.lru_cache(1024)
-def _picture(values: tuple[str | None, ...], width: int) -> Markup:
-    """Draws the values through WaveJSON, where `.` holds, `=` is a labelled bus and `|` a gap, here None."""
-    wave, labels, before = "", [], None
-    for value in values:
-        if value is None:
-            wave = wave[:-1] + ".|" if wave[-1] == "|" else wave + "|"  # one mark for a gap of two columns
-        elif value == before:
-            wave += "."
-        elif len(value) == 1 or number(value) in ("x", "z"):
-            wave += number(value)
-        else:
-            wave += "="
-            labels.append(_label(value))
-        before = value or before
-    drawing = Drawing(canvas="svg", show=False)
-    diagram = {"signal": [{"wave": wave, "data": labels}], "config": {"hscale": width / _POINTS_PER_STEP}}
-    drawing.add(TimingDiagram(diagram, grid=False, risetime=0.1, datafontsize=12))
-    return _bare(drawing.get_imagedata("svg").decode(), width * len(values))
-
-
-def _bare(svg: str, width: int) -> Markup:
-    """Without its styles and definitions, which the page has once for all pictures."""
-    shapes = svg[svg.rindex("</defs>") + len("</defs>") : svg.rindex("</svg>")]
-    shapes = re.sub(r'style="[^"]*#hatch[^"]*"', 'class="x"', shapes)
-    shapes = re.sub(r'style="[^"]*fill:(?:white|#fff)[^"]*"', 'class="gap"', shapes)
-    shapes = re.sub(r' (?:style|clip-path|fill|font-\w+|text-anchor|dominant-baseline)="[^"]*"', "", shapes)
-    return Markup(f'<svg width="{width}" height="28" viewBox="0 -23 {width} 28">{shapes}</svg>')
+    runs = [(text, list(run)) for text, run in groupby(columns, label)]
+    return [CycleHeading(text, len(run), run[-1][-1].compared) for text, run in runs]

@@ -20,7 +20,7 @@ from notb.source.rows import Pools, Sample
 from notb.source.source import Source
 from notb.source.storing import encode_sources
 from notb.store.journal import Journal
-from notb.store.layout import CANDIDATES, EQUIV, REPORT, RESULT, RESULTS, SELECTED, sources_path
+from notb.store.layout import CANDIDATES, EQUIV, RESULT, RESULTS, SELECTED, report_files, sources_path
 from notb.triage.entries import Entry, project_of
 
 Kind = Literal["triage", "equiv", "batch"]
@@ -93,8 +93,8 @@ def results_journal(folder: Path) -> Journal[str, Result]:
 
 
 def forget_report(folder: Path) -> None:
-    """Removes our report, since the result that it shows is being replaced."""
-    if (path := folder / REPORT).is_file():
+    """Removes our reports, since the result that they show is being replaced."""
+    for path in filter(Path.is_file, report_files(folder)):
         with path.open("rb") as file:
             is_ours = _REPORT_MARK.search(file.read(1000))
         if is_ours:

@@ -10,6 +10,7 @@ RESULT = "result.json"
 RESULTS = "results.jsonl"
 CANDIDATES = "candidates.jsonl"
 SELECTED = "selected.sv"
+SPECIFICATIONS = "specifications.jsonl"
 WITNESSES = "witnesses"
 EQUIV = "equiv"
 """The task under which the two designs of a comparison are stored."""
@@ -41,12 +42,24 @@ def sources_path(folder: Path, task: str) -> Path:
     return folder / "sources" / f"{digest(task)[:16]}.json"
 
 
+def _file_name(task: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", task)[:80]
+    return name if name and name == task else f"{name}-{digest(task)[:8]}"
+
+
 def answers_folder(folder: Path, task: str, is_batch: bool) -> Path:
     """Where a task's answers are, and all that follows from them."""
-    if not is_batch:
-        return folder
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", task)[:80]
-    return folder / "resolved" / (name if name and name == task else f"{name}-{digest(task)[:8]}")
+    return folder / "resolved" / _file_name(task) if is_batch else folder
+
+
+def report_path(folder: Path, task: str | None) -> Path:
+    """One task of a batch gets a file of its own, beside the batch's."""
+    is_part = task is not None and not (folder / RESULT).is_file()
+    return folder / (f"report-{_file_name(task or '')}.html" if is_part else REPORT)
+
+
+def report_files(folder: Path) -> list[Path]:
+    return [folder / REPORT, *folder.glob("report-*.html")]
 
 
 def witness_files(folder: Path) -> list[Path]:

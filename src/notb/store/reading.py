@@ -10,6 +10,7 @@ from notb.errors import NotbError
 from notb.files import read_json, read_rows
 from notb.options import Options
 from notb.results import Comparison, Result, StoredOptions
+from notb.source.candidate import Candidate
 from notb.source.rows import Pools
 from notb.source.storing import read_sources
 from notb.store import folder as store
@@ -81,10 +82,13 @@ class Folder:
             raise NotbError(f"{self.path} has no task {task!r}. It has: {names}", "options")
         return list(self.outcomes) if task is None else [task]
 
-    def pool(self, task: str) -> Pool:
+    def candidates(self, task: str) -> Sequence[Candidate]:
         if task not in self._pools:
             raise NotbError(f"{self.path / layout.CANDIDATES} has no candidates for {task}", "folder")
-        entries = entries_of(self._pools[task], Options())
+        return self._pools[task]
+
+    def pool(self, task: str) -> Pool:
+        entries = entries_of(self.candidates(task), Options())
         if (path := layout.sources_path(self.path, task)).exists():
             sources = read_sources(path)
             entries = [structs.replace(each, source=sources.get(each.id, each.source)) for each in entries]

@@ -69,17 +69,17 @@ def changes_on_witness(
     design: Design, source: Source, rival: Source, witness: Witness, clocks: list[str]
 ) -> list[tuple[str | None, str, list[int]]]:
     """In a worker. The module, file and lines of this design's changes that its run uses."""
-    code = _code(source)
+    code = code_of(source)
     trace = DynamicSlice(design, witness.steps, clocks)
     trace.follow(design.outputs[witness.output])
     used = _Used(design, trace, code, witness.output)
-    changed = list(_changed_lines(code, _code(rival)))
+    changed = list(_changed_lines(code, code_of(rival)))
     lines = [line for line in changed if line in used or _declares_for(code, line, used.names_in_files)]
     groups = groupby(lines, lambda line: (_module_at(code, line), line[0]))
     return [(module, path, [number for _, number in group]) for (module, path), group in groups]
 
 
-def _code(source: Source) -> Code:
+def code_of(source: Source) -> Code:
     return {
         path: [" ".join(line.split()) for line in without_comments(re.sub("\r\n?", "\n", text)).split("\n")]
         for path, text in (source.trusted_texts | source.own.texts).items()

@@ -3,26 +3,26 @@
 Each kind is a guess that simulation may rule out quickly. It is reported only once it is proven.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec import structs
 
 from notb.circuit.driver import Pace
 from notb.circuit.environment import LIVE, Environment, Pin
 from notb.circuit.machine import Assembly, Machine, Output
-from notb.circuit.observation import run
 from notb.circuit.questions import Question
-from notb.circuit.relation import Relation, output_view
+from notb.circuit.relation import Relation
 from notb.circuit.stimulus import Stimulus
 from notb.circuit.timing import build_machine
 from notb.circuit.witness import stimulus_of
-from notb.prove.verdicts import Proven, Refuted
+from notb.prove.verdicts import Proven
 from notb.results import Witness
 from notb.text import listed
+from notb.witness.agreement import MachinePair, random_runs
 from notb.witness.contest import contest, resetting
 from notb.witness.minimise import Side
 from notb.witness.repairs import repairs
-from notb.witness.run_search import LANES, RunSearch, TimeBudget, sample_steps
+from notb.witness.run_search import RunSearch, TimeBudget
 
 
 def diagnose(a: Side, b: Side, environment: Environment, witness: Witness, seconds: float) -> list[str]:
@@ -44,7 +44,7 @@ class _Diagnosis:
         self, a: Side, b: Side, environment: Environment, hint: Stimulus, budget: TimeBudget
     ) -> None:
         self._sides, self._environment, self._hint, self._budget = (a, b), environment, hint, budget
-        self._machines = [a.machine, b.machine]
+        self._machines, self._pair = [a.machine, b.machine], MachinePair(a.machine, b.machine, environment)
         self._pace, self._outputs = Pace.of(self._machines), list(a.machine.outputs)
 
     def _proven_impossible(self, question: Question) -> bool:
@@ -66,35 +66,17 @@ class _Diagnosis:
 
     def seen_to_differ(self) -> list[str]:
         """The outputs that differ in the witness or in a random simulation."""
-        size = sum(machine.circuit.graph.size for machine in self._machines)
-        sequential = any(machine.circuit.sequential for machine in self._machines)
-        steps = sample_steps(self._environment, self._pace, size, sequential)
-        return self._differing([self._hint, Stimulus.random(self._environment, self._pace, steps, LANES)])
-
-    def _differing(self, stimuli: Iterable[Stimulus]) -> list[str]:
-        a, b = self._machines
-        found = {
-            name
-            for stimulus in stimuli
-            for left, right in zip(run(a, stimulus), run(b, stimulus), strict=True)
-            for name in self._outputs
-            if output_view(a.outputs[name], left) != output_view(b.outputs[name], right)
-        }
+        found = self._pair.differing([self._hint, random_runs(self._machines, self._environment)])
         return [name for name in self._sides[0].design.declarations if name in found]
 
     def others_equal(self, differing: list[str]) -> str | None:
-        while others := [name for name in self._outputs if name not in differing]:
-            verdict = self._budget.settle(Relation(self._environment, others).miter(*self._machines), share=1)
-            if isinstance(verdict, Proven):
-                differ = "differs" if len(differing) == 1 else "differ"
-                are = "is" if len(others) == 1 else "are"
-                return f"Only {listed(differing)} {differ}: {listed(others)} {are} proven equal"
-            runs = [verdict.run] if isinstance(verdict, Refuted) else []
-            more = [name for name in self._differing(runs) if name in others]
-            if not more:
-                return None
-            differing = differing + more
-        return None
+        others, found = self._pair.prove_others(set(differing), self._budget)
+        if not others:
+            return None
+        differing = differing + [name for name in found if name not in differing]
+        differ = "differs" if len(differing) == 1 else "differ"
+        are = "is" if len(others) == 1 else "are"
+        return f"Only {listed(differing)} {differ}: {listed(others)} {are} proven equal"
 
     def latency(self, differing: list[str]) -> str | None:
         if not self._pace.by_cycle:

@@ -14,6 +14,7 @@ from notb.circuit.witness import steps_of, stimulus_of
 from notb.errors import NotbError
 from notb.results import Step, Witness
 from notb.witness.contest import contest
+from notb.witness.ranges import declared_ranges
 from notb.witness.run_search import FoundRun, RunSearch, TimeBudget
 from notb.witness.values import differing_bits
 
@@ -61,6 +62,7 @@ def witness_from(a: Side, b: Side, found: FoundRun, parameters: dict[str, str]) 
         hardware_only=found.run.environment.loads_follow,
         power_up=found.run.environment.power_up,
         shortest=found.shortest,
+        ranges=declared_ranges(a.design, b.design),
         unknown=bool(in_any_bits) and not in_known_bits,
     )
 

@@ -1,5 +1,6 @@
 """The differences in a stored result, under the names that users see."""
 
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from notb.results import Comparison, Difference, Result, Witness
@@ -25,6 +26,19 @@ def rivals_of(outcome: Result | Comparison) -> list[Rival]:
         for number, cluster in enumerate(outcome.clusters, 1)
         if cluster.difference
     ]
+
+
+def sharing_witnesses(rivals: Iterable[Rival]) -> list[list[Rival]]:
+    """In groups that the same inputs tell from the first design, at the same output."""
+    groups: dict[Hashable, list[Rival]] = {}
+    for rival in rivals:
+        witness = rival.difference.witness
+        key: Hashable = rival.stem
+        if witness and not (is_raw(witness) or witness.channels or witness.lag):
+            inputs = tuple(tuple(step.inputs.items()) for step in witness.steps)
+            key = inputs, witness.output, witness.regular_clock, rival.difference.summary
+        groups.setdefault(key, []).append(rival)
+    return list(groups.values())
 
 
 def is_raw(witness: Witness) -> bool:

@@ -6,7 +6,7 @@ This replays the run backwards from the output, with X as 0. It explains a verdi
 import operator
 from collections.abc import Callable, Collection, Sequence
 
-from notb.circuit.design import Design, Memory, Place, Storage
+from notb.circuit.design import Design, Memory, Place
 from notb.circuit.wordnodes import Node, Op, ones
 from notb.results import Step
 
@@ -39,6 +39,23 @@ class DynamicSlice:
         """Its value at the end of the run."""
         return self._value(word, 2 * len(self._steps) - 1)
 
+    def data_path(self, word: int) -> tuple[set[int], set[Place]]:
+        """After `follow`: the words and the arms that its value came through, less those that only steer."""
+        stack, seen, arms = [(word, 2 * len(self._steps) - 1)], set(), set()
+        while stack:
+            if (item := stack.pop()) in seen or item not in self._values:
+                continue
+            seen.add(item)
+            word, moment = item
+            node = self._design.graph.nodes[word]
+            if word in self._storages or node.op == Op.MUX:
+                chosen, then, arm = self._choice(word, moment)
+                arms.add(arm)
+                stack.append((chosen, then))
+            elif node.op != Op.READ:
+                stack += [(operand, moment) for operand in node.operands]
+        return {word for word, _ in seen}, arms
+
     def _value(self, word: int, moment: int) -> int:
         if (word, moment) not in self._values:
             self._values[word, moment] = 0  # for a loop through a latch
@@ -49,17 +66,14 @@ class DynamicSlice:
     def _evaluate(self, word: int, node: Node, moment: int) -> int:
         if word in self._inputs:
             return self._input(self._inputs[word], moment)
-        if word in self._storages:
-            return self._stored(self._storages[word], moment)
+        if word in self._storages or node.op == Op.MUX:
+            chosen, then, arm = self._choice(word, moment)
+            self.arms.add(arm)
+            return self._value(chosen, then)
         if not node.operands:
             return node.value if node.op == Op.CONSTANT else 0
         first = self._value(node.operands[0], moment)
         match node.op:
-            case Op.MUX:
-                taken = 0 if first else 1
-                if word in self._design.arms:
-                    self.arms.add(self._design.arms[word][taken])
-                return self._value(node.operands[1 + taken], moment)
             case Op.AND:
                 return first and first & self._value(node.operands[1], moment)
             case Op.OR:
@@ -78,12 +92,17 @@ class DynamicSlice:
     def _rises(self, clock: int, moment: int) -> bool:
         return moment > 0 and self._value(clock, moment) > self._value(clock, moment - 1)
 
-    def _stored(self, storage: Storage, moment: int) -> int:
+    def _choice(self, word: int, moment: int) -> tuple[int, int, Place]:
+        """For a MUX or a register: the word whose value it has, the moment of that, and the assignment."""
+        if (storage := self._storages.get(word)) is None:
+            condition, *words = self._design.graph.nodes[word].operands
+            taken = 0 if self._value(condition, moment) else 1
+            return words[taken], moment, self._design.arms.get(word, (Place(), Place()))[taken]
         if self._value(storage.load, moment):
-            return self._value(storage.value, moment)
+            return storage.value, moment, storage.arms[0]
         if self._rises(storage.clock, moment):
-            return self._value(storage.d, moment - 1)
-        return self._value(storage.q, moment - 1) if moment else self._value(storage.initial, 0)
+            return storage.d, moment - 1, storage.arms[1]
+        return (storage.q, moment - 1, Place()) if moment else (storage.initial, 0, Place())
 
     def _content(self, number: int, address: int, moment: int) -> int:
         key = number, address, moment

@@ -1,14 +1,16 @@
 """Converts between numbers as people write them and stored values: digits 0, 1, x and z, high bit first."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from notb.errors import NotbError
-from notb.results import Step
+from notb.results import Step, Witness
 from notb.text import plural
 
 _DECIMAL_BITS = 16
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16, "x": 16}
+_LEADING_ZEROS = re.compile(r"^0+(?=[\da-f])")
+"""A 0 stays before an x or a z, which Verilog would extend."""
 _NUMBER = re.compile(
     r"""(?P<sign>-?)
     (?: \d*'s?(?P<verilog>[bodh]) | 0(?P<c>[box]) | (?=\d) )  # the base as in Verilog, as in C, or none
@@ -67,6 +69,34 @@ def differing_bits(left: str, right: str, known: bool = False) -> list[int]:
     """Their positions, from 0 for the lowest. With `known`, an X is no difference."""
     pairs = enumerate(zip(reversed(left), reversed(right), strict=True))
     return [bit for bit, (p, q) in pairs if p != q and not (known and "x" in (p, q))]
+
+
+def bit_numbers(witness: Witness, side: int) -> list[int]:
+    """The bits in which the two values differ, as design 0 or 1 numbers them."""
+    left, right = declared_range(witness, witness.output, len(witness.values[0]), side)
+    return sorted(right + bit if left >= right else right - bit for bit in differing_bits(*witness.values))
+
+
+def declared_range(witness: Witness, name: str, width: int, side: int = 0) -> tuple[int, int]:
+    return witness.ranges[name][side] if name in witness.ranges else (width - 1, 0)
+
+
+def range_text(witness: Witness, name: str, width: int, side: int = 0) -> str:
+    """`[32:1]`, and nothing for a single bit."""
+    left, right = declared_range(witness, name, width, side)
+    return f"[{left}:{right}]" if (left, right) != (0, 0) else ""
+
+
+def in_one_radix(values: Collection[str]) -> dict[str, str]:
+    """The text of each value that one bus takes. Those in binary or hexadecimal are equally long."""
+    texts = {digits: digits[0].upper() for digits in values if set(digits) in ({"x"}, {"z"})}
+    others = [digits for digits in values if digits not in texts]
+    is_known = not any(digits.strip("01") for digits in others)
+    if all(len(digits) <= _DECIMAL_BITS for digits in others):
+        return texts | {digits: str(int(digits, 2)) if is_known else f"'b{digits}" for digits in others}
+    hexadecimal = {digits: _hexadecimal(digits) for digits in others}
+    length = max(len(_LEADING_ZEROS.sub("", text)) for text in hexadecimal.values())
+    return texts | {digits: f"'h{text[-length:]}" for digits, text in hexadecimal.items()}
 
 
 def assignments(step: Step, names: Sequence[str]) -> str:

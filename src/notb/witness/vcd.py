@@ -6,6 +6,7 @@ import re
 from vcd import VCDWriter
 
 from notb.results import Witness
+from notb.witness.values import range_text
 
 STEP_NS = 10
 
@@ -14,13 +15,15 @@ def vcd_of(witness: Witness, names: tuple[str, str]) -> str:
     """The inputs, each design's outputs in a scope of its own, and a signal that marks the differences."""
     file = io.StringIO()
     first = witness.steps[0]
-    columns = [("inputs", name, digits) for name, digits in first.inputs.items()]
-    columns += [(names[side], name, both[side]) for side in (0, 1) for name, both in first.outputs.items()]
+    columns = [("inputs", name, len(digits), 0) for name, digits in first.inputs.items()]
+    columns += [
+        (names[side], name, len(both[side]), side) for side in (0, 1) for name, both in first.outputs.items()
+    ]
     with VCDWriter(file, timescale="1 ns", date="") as writer:
-        signals = [
-            writer.register_var(("witness", _vcd_name(scope)), _vcd_name(name), "wire", size=len(digits))
-            for scope, name, digits in columns
-        ]
+        signals = []
+        for scope, name, width, side in columns:
+            reference = f"{_vcd_name(name)} {range_text(witness, name, width, side)}".rstrip()
+            signals.append(writer.register_var(("witness", _vcd_name(scope)), reference, "wire", size=width))
         signals.append(writer.register_var("witness", "differs", "wire", size=1))
         for index, step in enumerate(witness.steps):
             outputs = [both[side] for side in (0, 1) for both in step.outputs.values()]

@@ -1,20 +1,107 @@
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const one = (selector, within = document) => within.querySelector(selector);
+const address = () => new URLSearchParams(location.hash.slice(1));
 const order = new Intl.Collator("en", { numeric: true });
+let placeInIndex = 0;
 
-for (const heading of document.querySelectorAll(".sortable th")) {
-  heading.addEventListener("click", () => {
-    const sign = heading.ariaSort === "ascending" ? -1 : 1;
-    const body = heading.closest("table").tBodies[0];
-    const text = (row) => row.cells[heading.cellIndex].textContent.trim();
-    body.append(...[...body.rows].sort((a, b) => sign * order.compare(text(a), text(b))));
-    for (const other of heading.parentNode.cells) other.ariaSort = null;
-    heading.ariaSort = sign > 0 ? "ascending" : "descending";
-  });
+// The address names a task and a rival, as in #task=alu&rival=cluster+3.
+function followAddress() {
+  const index = one("#index"), page = one("#page"), task = address().get("task");
+  if (index) {
+    const stored = all("body > noscript").find((each) => new URLSearchParams(each.id).get("task") === task);
+    if (!index.hidden) placeInIndex = scrollY;
+    page.innerHTML = stored ? stored.textContent : "";
+    page.hidden = !stored;
+    index.hidden = Boolean(stored);
+    one("#missing").hidden = Boolean(stored) || !location.hash;
+    scrollTo(0, stored ? 0 : placeInIndex);
+  }
+  const rivals = all(".chooser button").map((button) => button.dataset.choose);
+  const named = address().get("rival");
+  if (rivals.length) choose(rivals.includes(named) ? named : rivals[0]);
+}
+
+function choose(rival) {
+  const section = one(".comparison");
+  // A shorter page would pull the window up.
+  section.style.minHeight = `${Math.min(section.offsetHeight, innerHeight - section.getBoundingClientRect().top)}px`;
+  for (const part of all("[data-of]")) part.hidden = !part.dataset.of.split(",").includes(rival);
+  for (const button of all(".chooser button")) button.ariaPressed = String(button.dataset.choose === rival);
+  for (const row of all(".difference > div > table [data-owners]")) {
+    const isChosen = row.dataset.owners.split(",").includes(rival);
+    row.classList.toggle("other", !isChosen && !row.matches(".first"));
+  }
+  const pane = one(".designs > [data-tints]:not([hidden])");
+  JSON.parse(pane.dataset.tints).forEach((tints, side) => tint(one(".code", side ? pane : one(".designs")), tints));
+  showDifferences(section);
+}
+
+function tint(code, tints) {
+  for (const line of code.children) line.className = "";
+  for (const [kind, places] of Object.entries(tints)) {
+    for (const place of places) code.children[place]?.classList.add(kind);
+  }
+  const lines = all(".giving", code);
+  if (lines.length) {
+    const endInView = lines.at(-1).offsetTop + 60 - code.clientHeight;
+    code.scrollTop = Math.min(lines.at(-1).offsetTop - 60, Math.max(lines[0].offsetTop - 60, endInView));
+  }
 }
 
 // A long trace opens at its end, where the difference is.
 function showDifferences(within) {
-  for (const waves of within.querySelectorAll(".waves")) waves.scrollLeft = waves.scrollWidth;
+  for (const waves of all(".waves", within)) {
+    waves.style.setProperty("--names", `${one("th", waves).offsetWidth}px`);
+    waves.scrollLeft = waves.scrollWidth;
+  }
+  for (const run of all(".run")) run.scrollTop = run.scrollHeight;
 }
-addEventListener("hashchange", () => showDifferences(document));
-addEventListener("toggle", (event) => showDifferences(event.target), true);
-showDifferences(document);
+
+function onChoice(button) {
+  const parts = address();
+  parts.set("rival", button.dataset.choose);
+  history.replaceState(null, "", `#${parts}`);
+  choose(button.dataset.choose);
+  if (button.closest(".grid")) one(".comparison").scrollIntoView();
+}
+
+async function onCopy(button) {
+  const link = one("a[download]", button.parentNode);
+  const bytes = link && Uint8Array.from(atob(link.href.split(",")[1]), (each) => each.charCodeAt(0));
+  const text = link ? new TextDecoder().decode(bytes) : one("code", button.parentNode).textContent;
+  try {
+    await navigator.clipboard.writeText(text);
+    button.textContent = "Copied";
+  } catch {
+    button.textContent = "The browser refused";
+  }
+}
+
+function onSort(heading) {
+  const sign = heading.ariaSort === "ascending" ? -1 : 1;
+  const body = heading.closest("table").tBodies[0];
+  const text = (row) => row.cells[heading.cellIndex].textContent.trim();
+  body.append(...[...body.rows].sort((a, b) => sign * order.compare(text(a), text(b))));
+  for (const other of heading.parentNode.cells) other.ariaSort = null;
+  heading.ariaSort = sign > 0 ? "ascending" : "descending";
+}
+
+function onOpen(details) {
+  showDifferences(details);
+  const line = details.matches(".excluded") && one(`[data-n="${details.dataset.line}"]`, details);
+  if (line) tint(line.parentNode, { giving: [[...line.parentNode.children].indexOf(line)] });
+}
+
+addEventListener("click", ({ target }) => {
+  if (target.matches("[data-choose]")) onChoice(target);
+  else if (target.matches("[data-copy]")) onCopy(target);
+  else if (target.closest(".sortable th")) onSort(target.closest("th"));
+});
+addEventListener("input", ({ target }) => {
+  const wanted = target.value.trim().toLowerCase();
+  for (const row of all("#index tbody tr")) row.hidden = !row.textContent.toLowerCase().includes(wanted);
+});
+addEventListener("toggle", ({ target }) => onOpen(target), true);
+addEventListener("hashchange", followAddress);
+addEventListener("DOMContentLoaded", followAddress);
+history.scrollRestoration = "manual";

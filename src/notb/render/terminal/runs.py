@@ -29,7 +29,7 @@ def show_difference(console: Console, difference: Difference, names: tuple[str, 
     output = witness.output
 
     def cells(step: Step) -> list[Text]:
-        style = "bold red" if output in step.apart else ""
+        style = ("bold red" if step is witness.steps[-1] else "yellow") if output in step.apart else ""
         shows = step.compared or output in step.apart
         return [plain(number(digits) if shows else "-", style) for digits in step.outputs[output]]
 

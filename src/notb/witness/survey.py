@@ -1,0 +1,120 @@
+"""Works out the `Findings` of a page's rivals, within a bounded time. What comes too late is left out."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import TypeVar
+
+from notb.results import Difference, Witness
+from notb.runtime.jobs import Job
+from notb.source.source import Source
+from notb.triage.analysis import Analysis
+from notb.triage.reading import Reading
+from notb.witness.agreement import MachinePair, agreement_of
+from notb.witness.causes import cause_of
+from notb.witness.findings import Agreement, Cause, Findings
+from notb.witness.minimise import Side
+from notb.witness.rivals import Rival, sharing_witnesses
+from notb.witness.separation import separation_of
+
+T = TypeVar("T")
+_SHARE_OF_PROOF_TIME = 0.3
+"""The time for all the jobs of one kind, as a part of --proof-timeout."""
+_GRACE = 4
+
+
+def survey(analysis: Analysis, rivals: Sequence[Rival]) -> dict[str, Findings]:
+    """By each rival's stem. The rivals have been explained."""
+    findings = {rival.stem: Findings() for rival in rivals}
+    drawn = [(rival, found) for rival in rivals if (found := rival.difference.witness) and not found.channels]
+    if not drawn:
+        return findings
+    _find_causes(analysis, drawn, findings)
+    if not (analysis.bench.options.latency or analysis.bench.options.streams):
+        _find_agreements(analysis, drawn, findings)
+        _find_separations(analysis, rivals, findings)
+    return findings
+
+
+def _seconds(analysis: Analysis, jobs: int = 1) -> float:
+    return _SHARE_OF_PROOF_TIME * analysis.bench.options.proof_timeout / max(1, jobs)
+
+
+def _finished(analysis: Analysis, jobs: Iterator[Job[T]]) -> dict[int, object]:
+    """By the number of the job. None starts once the time is up."""
+    workers, seconds = analysis.bench.workers, _seconds(analysis)
+    deadline = workers.clock() + seconds + _GRACE
+    in_time = takewhile(lambda _: workers.clock() < deadline, jobs)
+    return dict(workers.run(job.within(seconds + _GRACE) for job in in_time))
+
+
+def _reading(analysis: Analysis, witness: Witness) -> Reading:
+    return analysis.reading_of(witness.parameters, witness.power_up, witness.hardware_only)
+
+
+def _find_causes(
+    analysis: Analysis, drawn: list[tuple[Rival, Witness]], findings: dict[str, Findings]
+) -> None:
+    sources = {entry.id: entry.source for entry in analysis.entries}
+
+    def jobs() -> Iterator[Job[Cause]]:
+        for rival, witness in drawn:
+            reading = _reading(analysis, witness)
+            for side, id in enumerate(rival.difference.between):
+                design, source = reading.designs[id].design, sources[id]
+                assert design is not None and isinstance(source, Source)
+                steps = [step for step in witness.steps if step.cycle <= witness.cycle_of(side)]
+                clocks = [pin.port for pin in reading.environment(id).clocks]
+                yield Job(cause_of, design, source, steps, witness.output, clocks)
+
+    causes = {index: each for index, each in _finished(analysis, jobs()).items() if isinstance(each, Cause)}
+    for index, (rival, _) in enumerate(drawn):
+        findings[rival.stem].causes = causes.get(2 * index), causes.get(2 * index + 1)
+
+
+def _find_agreements(
+    analysis: Analysis, drawn: list[tuple[Rival, Witness]], findings: dict[str, Findings]
+) -> None:
+    readings = [*analysis.readings, *(each.two_valued for each in analysis.readings)]
+
+    def jobs() -> Iterator[Job[Agreement]]:
+        for rival, witness in drawn:
+            a, b = rival.difference.between
+            pairs = [MachinePair(each.machine(a), each.machine(b), each.environment(a)) for each in readings]
+            differing = {name for step in witness.steps for name in step.apart}
+            yield Job(agreement_of, pairs, differing, _seconds(analysis, len(drawn)))
+
+    for index, outcome in _finished(analysis, jobs()).items():
+        if isinstance(outcome, Agreement):
+            findings[drawn[index][0].stem].agreement = outcome
+
+
+def _find_separations(analysis: Analysis, rivals: Sequence[Rival], findings: dict[str, Findings]) -> None:
+    """For each rival that ends a shared witness on the same value as an earlier one."""
+    cases = []
+    for group in sharing_witnesses(rivals):
+        by_value: dict[str, list[Rival]] = {}
+        for rival in group:
+            if witness := rival.difference.witness:
+                if earlier := by_value.setdefault(witness.values[1], []):
+                    cases.append((rival, list(earlier), witness))
+                earlier.append(rival)
+
+    def jobs() -> Iterator[Job[tuple[int, Witness, str] | None]]:
+        for rival, earlier, witness in cases:
+            reading = _reading(analysis, witness)
+            side, *others = (_second_side(reading, each) for each in (rival, *earlier))
+            environment = reading.environment(rival.difference.between[1])
+            seconds = _seconds(analysis, len(cases))
+            yield Job(separation_of, side, others, environment, witness.parameters, seconds)
+
+    for index, outcome in _finished(analysis, jobs()).items():
+        if isinstance(outcome, tuple):
+            (rival, earlier, _), (likest, witness, summary) = cases[index], outcome
+            between = earlier[likest].difference.between[1], rival.difference.between[1]
+            difference = Difference(between=between, summary=summary, witness=witness)
+            findings[rival.stem].separation = Rival(difference, (earlier[likest].names[1], rival.names[1]))
+
+
+def _second_side(reading: Reading, rival: Rival) -> Side:
+    id = rival.difference.between[1]
+    return Side(rival.names[1], reading.designs[id], reading.machine(id))

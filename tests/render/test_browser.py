@@ -1,0 +1,180 @@
+"""The HTML report in a real browser, from file://."""
+
+import base64
+import json
+import os
+import shlex
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.render.pools import MARKUP, POOLS, SPECIFICATION, run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, chromium_sandbox=os.geteuid() != 0)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def browse(browser):
+    """Opens a file. The page must load nothing else, and log no error."""
+    requests, errors = [], []
+    page = browser.new_page(offline=True, permissions=["clipboard-read", "clipboard-write"])
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: errors.append(message.text))
+    page.on("pageerror", errors.append)
+
+    def visit(path, address="", width=1100):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(path.as_uri() + address)
+        return page
+
+    yield visit
+    page.close()
+    assert (len(requests), errors) == (1, [])
+
+
+def texts(page, selector):
+    return [" ".join(text.split()) for text in page.locator(f"{selector}:visible").all_inner_texts()]
+
+
+def cycles_under(page, selector):
+    """The heading of the column of each such mark."""
+    headings = [(each.bounding_box()["x"], each.inner_text()) for each in page.locator(".cycles span:visible").all()]
+    marks = [each.bounding_box()["x"] for each in page.locator(f".waves {selector}:visible").all()]
+    return [text for mark in marks for left, text in headings if abs(left - mark) < 2]
+
+
+def copied(page, button):
+    button.click()
+    page.get_by_role("button", name="Copied").wait_for()
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def test_a_batch_has_a_sortable_index_and_pages_that_keep_text_as_text(batch, browse):
+    page = browse(batch / "report.html")
+    assert texts(page, "h1") == ["8 tasks, 1 accepted, 7 deferred"]
+    page.get_by_role("button", name="Families").click()
+    assert texts(page, "#index td:first-child")[::7] == ["broken", "agreed"]
+    page.get_by_role("button", name="Families").click()
+    assert texts(page, "#index td")[:4] == ["agreed", "ACCEPT", "3", "3"]
+
+    page.get_by_role("link", name=MARKUP).click()
+    page.wait_for_selector("#index", state="hidden")
+    page.locator(".excluded summary").click()
+    page.get_by_text("The specification").click()
+    for part in ("h1", ".grid thead", ".members", ".values", ".designs .code", ".command"):
+        assert MARKUP in texts(page, part)[0]
+    assert page.locator(".specification pre").inner_text() == SPECIFICATION
+    assert MARKUP in page.locator(".excluded .giving").inner_text()
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
+    assert "SECRET" not in page.content()
+    page.locator("nav a:visible").click()
+    page.wait_for_selector("#index")
+
+
+def test_a_defer_leads_to_its_question_and_then_to_the_answers_and_files(batch, browse, tmp_path, browser):
+    page = browse(batch / "report.html", "#task=floating")
+    assert texts(page, ".question li") == ["(a) 0: a (cluster 1)", "(b) Z: b (cluster 2)"]
+    command = shlex.split(copied(page, page.locator(".command button")))
+    assert command == ["notb", "resolve", str(batch), "--task", "floating"]
+
+    out = shutil.copytree(batch, tmp_path / "out")
+    (tmp_path / "reply").write_text("b")
+    run("resolve", out, "--task", "floating", "--answers", tmp_path / "reply", "-j1")
+    run("report", out, "--task", "floating", "-j1")
+    with browser.new_page(offline=True) as after:
+        after.goto((out / "report-floating.html").as_uri())
+        assert (texts(after, ".answers li"), texts(after, ".question")) == (["For a=0, y must be z."], [])
+        chosen = out / "resolved/floating/chosen.sv"
+        assert (len(texts(after, ".file")), texts(after, ".file code")[0]) == (4, str(chosen))
+
+
+def test_the_accepted_design_can_be_copied_and_saved(batch, browse):
+    page, code = browse(batch / "report.html", "#task=agreed"), POOLS["agreed"]["a"] + "\n"
+    assert copied(page, page.locator(".file button")) == code
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save").click()
+    assert download.value.path().read_text(encoding="utf-8") == code
+    assert texts(page, ".members") == ["a, b, c"]
+
+
+def test_a_combinational_witness_is_a_table_with_its_values_in_words(batch, browse):
+    page = browse(batch / "report.html", "#task=floating")
+    assert texts(page, ".said") == ["y is 0 in cluster 1, and Z (not driven) in cluster 2."]
+    assert texts(page, ".values tbody tr") == ["a input 0", "y cluster 1 0", "y cluster 2 Z (not driven)"]
+
+
+def test_the_marker_is_on_the_cycle_of_the_heading_and_an_earlier_x_is_apart(batch, browse):
+    page = browse(batch / "report.html", "#task=late")
+    assert texts(page, ".difference h2 small") == ["y differs in cycle 4"]
+    assert (cycles_under(page, ".mark"), set(cycles_under(page, ".earlier"))) == (["4", "4"], {"2"})
+    assert "an earlier difference, with X" in texts(page, ".legend")[0]
+
+
+def test_rivals_are_grouped_told_apart_and_tinted_on_both_sides(batch, browse):
+    page = browse(batch / "report.html", "#task=counter")
+    assert texts(page, ".agreed") == ["All compared designs are proven to agree on alive."]
+    assert (page.locator(".difference").count(), texts(page, ".named small")) == (
+        1,
+        ["cluster 1", "clusters 2 and 3", "cluster 4"],
+    )
+    assert texts(page, ".grid small") == ["Against cluster 2, q differs in cycle 7: 5, not 1"]
+    page.locator(".chooser").evaluate("chooser => scrollBy(0, chooser.getBoundingClientRect().top - 200)")
+    place = page.evaluate("scrollY")
+    for number, value in ("37", "44"):
+        page.locator(".chooser").get_by_role("button", name=number).click()
+        assert page.evaluate("scrollY") == place > 0
+        assert texts(page, ".said") == [f"q is 0 in cluster 1, and {value} in cluster {number}."]
+        assert texts(page, ".code .giving") == ["else if (q == 2) q <= 0;", f"else if (q == 2) q <= {value};"]
+        assert texts(page, ".code .steering") == ["if (!rst_n) q <= 0;", "else q <= q + 1;"] * 2
+    left, right = (each.bounding_box() for each in page.locator(".designs .code:visible").all())
+    assert left["y"] == right["y"] < 800 and left["x"] + left["width"] < right["x"]
+    assert page.url.endswith("#task=counter&rival=cluster+4")
+
+
+def test_a_link_in_a_narrow_window_opens_a_long_trace_at_its_difference(batch, browse):
+    page = browse(batch / "report.html", "#task=long", width=420)
+    assert page.evaluate("document.documentElement.scrollWidth") == 420
+    names, mark = (page.locator(f".waves {each}").last.bounding_box() for each in ("th", ".mark"))
+    assert 0 < names["x"] + names["width"] <= mark["x"] < mark["x"] + mark["width"] < 420
+    count = page.locator(".waves tr", has_text="count[5:0]")
+    assert count.locator("span").all_inner_texts() == ["X", "0", "…", "29", "30"]
+    assert "y differs in bit 4." in texts(page, ".said")[0]
+    assert (texts(page, ".values mark"), texts(page, ".values .named th")) == (["f", "7"], ["y[256:1]"] * 2)
+
+
+def test_a_page_of_one_task_holds_its_vcd_with_the_declared_ranges(batch, browse, tmp_path):
+    run("report", batch, "--task", "long", "--out", tmp_path / "long.html", "-j1")
+    link = browse(tmp_path / "long.html").get_by_role("link", name="cluster2.vcd").get_attribute("href")
+    assert b" y [256:1] $end" in base64.b64decode(link.partition(",")[2])
+
+
+def test_a_large_batch_builds_only_the_open_page_and_keeps_its_links_and_the_place(batch, browse, tmp_path):
+    for name in ("results.jsonl", "candidates.jsonl"):
+        rows = [json.loads(line) for line in (batch / name).read_text().splitlines()]
+        agreed = [row for row in rows if row["task"] == "agreed"]
+        copies = [row | {"task": f"task {number}"} for number in range(499) for row in agreed]
+        kept = [row for row in rows if row["task"] == "floating"]
+        (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in copies + kept))
+    run("report", tmp_path, "-j1")
+    page = browse(tmp_path / "report.html", "#task=floating")
+    assert (texts(page, "h1"), page.locator(".grid").count()) == (["DEFER floating"], 1)
+    page.locator("nav a").click()
+    link = page.locator("a[href='#task=task%20300']")
+    link.scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    link.click()
+    page.locator("nav a").click()
+    page.wait_for_selector("#index")
+    assert page.evaluate("scrollY") == place > 0
+    page.locator("input").fill("defer")
+    assert texts(page, "#index td:first-child") == ["floating"]
