@@ -1,6 +1,6 @@
 """Make every table and plot of docs/evaluation.md, and the table of docs/labels.md.
 
-    python benchmarks/evaluation.py CORPUS --work DIR --icarus12 DIR --icarus13 DIR
+    python benchmarks/evaluation.py CORPUS --work DIR [--results DIR] [--random]
 
 CORPUS has the folders verilogeval, rtllm and cvdp. Each step resumes from --work.
 """
@@ -21,12 +21,11 @@ from notb.evaluate.label.labelling import label
 from notb.evaluate.label.labels import Key, Label, read_passes
 from notb.evaluate.label.tasks import read_trusted
 from notb.evaluate.metrics import plots
-from notb.evaluate.metrics.calibration import calibrate
 from notb.evaluate.metrics.cases import Case, join, read_results, without_family
 from notb.evaluate.metrics.evaluation import Evaluation, evaluate
 from notb.evaluate.metrics.merges import merges
 from notb.evaluate.metrics.stats import Score
-from notb.evaluate.metrics.tables import Table, ablation_table, fraction, interval_text, percent, rules_table
+from notb.evaluate.metrics.tables import Table, fraction, interval_text, percent
 from notb.evaluate.samples import read_pools
 from notb.files import read_rows, read_text, write_file
 from notb.results import Result
@@ -38,7 +37,7 @@ CLEAN_CVDP = "CVDP without gpt-5.5"
 """Those answers, the only ones of the family `openai`, had seen the testbench's verdict."""
 TIMEOUTS = {"VerilogEval": 45, "RTLLM": 5, "CVDP": 45}
 """RTLLM's testbenches are short, and many of its answers hang them."""
-CYCLES = (1, 10, 100, 1000)
+CYCLES = (10, 100)
 PAPER = ("63%", "85.3%", "87% at 33%", "94.7% at 27%")
 
 
@@ -77,29 +76,32 @@ def headline(evaluations: Mapping[str, Evaluation]) -> Table:
     return Table("", ["rule", *evaluations, "the paper"], rows)
 
 
-def details(evaluations: Mapping[str, Evaluation], pools: Mapping[str, Pool]) -> Iterator[str]:
-    for name, evaluation in evaluations.items():
-        yield f"### {name}, {evaluation.tasks} tasks"
-        yield rules_table(evaluation).markdown()
-        cases = pools[name].cases()
-        listed = {
-            "Wrong accepts of the calibrated rule": [
-                case.result.task for case in cases if case.meets(CALIBRATED) and not case.right
-            ],
-            "One cluster has passing and failing members in": evaluation.mixed_clusters,
-        }
-        for task, reason in evaluation.left_out.items():
-            listed.setdefault(f"Left out, as {reason}", []).append(task)
-        yield " ".join(f"{what}: {quoted(tasks)}." for what, tasks in listed.items() if tasks)
+def selected(evaluations: Mapping[str, Evaluation]) -> Table:
+    def cell(score: Score) -> str:
+        return f"{score.selected_correct}/{score.accepted} ({percent(score.selected_precision)})"
+
+    rows = [
+        [f"families ≥ {count}", *(cell(e.thresholds[count - 1]) for e in evaluations.values())]
+        for count in (3, 4)
+    ]
+    rows.append(["calibrated", *(cell(e.rules[0]) for e in evaluations.values())])
+    return Table("", ["rule", *evaluations], rows)
+
+
+def wrong_accepts(pools: Mapping[str, Pool]) -> str:
+    cases = [case for name in BENCHMARKS for case in pools[name].cases()]
+    wrong = [case for case in cases if case.meets(CALIBRATED) and not case.right]
+    failing, passing = (
+        [c.result.task for c in wrong if c.selected_passes == passes] for passes in (False, True)
+    )
+    return (
+        f"The calibrated rule selects a failing design in {quoted(failing) or 'no task'}. "
+        f"Only another member fails in {quoted(passing) or 'no task'}."
+    )
 
 
 def quoted(tasks: Sequence[str]) -> str:
     return ", ".join(f"`{task.removeprefix('cvdp_copilot_')}`" for task in tasks)
-
-
-def stacked(tables: Mapping[str, Table]) -> Iterator[str]:
-    for name, table in tables.items():
-        yield table._replace(header=[f"{name}, {table.header[0]}", *table.header[1:]]).markdown()
 
 
 def effort(evaluations: Mapping[str, Evaluation]) -> Table:
@@ -123,20 +125,10 @@ def effort(evaluations: Mapping[str, Evaluation]) -> Table:
     return Table("", header, rows)
 
 
-def calibrations(pools: Mapping[str, Pool]) -> Table:
-    def cell(pool: Pool, target: float) -> str:
-        found = calibrate(pool.cases(), target).calibration
-        return f"{found.rule}: {found.correct}/{found.accepted}" if found else "too few"
-
-    targets = (0.7, 0.8, 0.85, 0.9, 0.95)
-    rows = [[f"{target:.0%}", *(cell(pool, target) for pool in pools.values())] for target in targets]
-    return Table("", ["target", *pools], rows)
-
-
 def random_baseline(corpus: Path, work: Path, pools: Mapping[str, Pool], options: notb.Options) -> Table:
     def scores(results: list[Result], passes: Mapping[Key, bool]) -> list[str]:
         evaluation = evaluate(results, passes)
-        return [fraction(score) for score in (*evaluation.thresholds[1:4], evaluation.rules[0])]
+        return [fraction(score) for score in (evaluation.thresholds[2], evaluation.rules[0])]
 
     simulated = {}
     for name, folder in BENCHMARKS.items():
@@ -144,19 +136,15 @@ def random_baseline(corpus: Path, work: Path, pools: Mapping[str, Pool], options
         samples, tasks = read_pools(corpus / folder), read_tasks(corpus / folder / "tasks.jsonl")
         folders = {cycles: work / folder / f"random-{cycles}" for cycles in CYCLES}
         simulated[name] = cluster_by_random_runs(samples, tasks, folders, options)
-    simulated[CLEAN_CVDP] = {
-        cycles: [without_family(result, "openai") for result in results]
-        for cycles, results in simulated["CVDP"].items()
-    }
     rows = []
-    for name, (proofs, passes) in pools.items():
-        for cycles, results in simulated[name].items():
+    for name, by_cycles in simulated.items():
+        proofs, passes = pools[name]
+        for cycles, results in by_cycles.items():
             found = merges(results, proofs)
-            counts = (found.overturned, len(found.overturned_tasks), found.unsettled)
+            counts = (found.overturned, len(found.overturned_tasks))
             rows.append([name, f"{cycles:,}", *scores(results, passes), *(f"{n:,}" for n in counts)])
-        rows.append([name, "**proof**", *scores(proofs, passes), "", "", ""])
-    header = ["", "cycles", "≥ 2", "≥ 3", "≥ 4", "calibrated", "pairs overturned", "in tasks", "not settled"]
-    return Table("", header, rows)
+        rows.append([name, "**proof**", *scores(proofs, passes), "", ""])
+    return Table("", ["", "cycles", "families ≥ 3", "calibrated", "pairs overturned", "in tasks"], rows)
 
 
 def agreement(corpus: Path, work: Path, icarus12: Path, icarus13: Path, jobs: int | None) -> Iterator[str]:
@@ -206,6 +194,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--work", type=Path, required=True, help="for results and labels")
     parser.add_argument("--results", type=Path, help="use the batch folders RESULTS/verilogeval and so on")
+    parser.add_argument("--random", action="store_true", help="also run the baseline of random simulation")
     parser.add_argument("--icarus12", type=Path, help="with --icarus13: also check `notb label`")
     parser.add_argument("--icarus13", type=Path)
     parser.add_argument("--jobs", type=int)
@@ -225,17 +214,15 @@ def main() -> None:
     plots.precision_coverage(evaluations, given.docs / "precision-coverage.png")
     plots.k_sweep(sampled, given.docs / "k-sweep.png")
     signals, choice = study({name: pool.cases() for name, pool in pools.items()}, unseen="CVDP")
-    left_out = {name: ablation_table("", evaluations[name].leave_one_out) for name in BENCHMARKS}
     blocks = {
         "headline": [headline(evaluations).markdown()],
-        "details": list(details(evaluations, pools)),
-        "families": list(stacked(left_out)),
-        "samples": list(stacked({name: ablation_table("", e.k_sweep) for name, e in sampled.items()})),
+        "selected": [selected(evaluations).markdown(), wrong_accepts(pools)],
         "effort": [effort(evaluations).markdown()],
         "signals": [signals.markdown(), choice],
-        "calibrations": [calibrations(pools).markdown()],
-        "random": [random_baseline(given.corpus, given.work, pools, options).markdown()],
     }
+    if given.random:
+        cached = notb.Options(jobs=given.jobs)  # it is not timed
+        blocks["random"] = [random_baseline(given.corpus, given.work, pools, cached).markdown()]
     fill(given.docs / "evaluation.md", blocks)
     if given.icarus12:
         tables = agreement(given.corpus, given.work, given.icarus12, given.icarus13, given.jobs)

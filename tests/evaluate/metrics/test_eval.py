@@ -57,6 +57,7 @@ def test_every_figure_of_a_threshold(notb, stored):
     three = report["thresholds"][2]
     rates = [three[name] for name in ("precision", "coverage", "recall", "false_positive_rate", "accuracy")]
     assert rates == pytest.approx([2 / 3, 3 / 7, 2 / 3, 1 / 4, 5 / 7])
+    assert (three["selected_correct"], three["selected_precision"]) == (3, 1)  # `mixed` selects a pass
     low, high = three["interval"]
     assert (3 * low**2 * (1 - low) + low**3, 1 - high**3) == pytest.approx((0.025, 0.025))
     assert three["fisher_p"] == pytest.approx((4 + 12 + 1) / math.comb(7, 3))

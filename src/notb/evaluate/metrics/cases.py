@@ -9,7 +9,7 @@ from msgspec import structs
 
 from notb.errors import NotbError
 from notb.evaluate.label.labels import Key
-from notb.evaluate.metrics.stats import Score, score
+from notb.evaluate.metrics.stats import Score, ratio, score
 from notb.files import read_json, read_rows
 from notb.results import Result
 from notb.rule import Rule
@@ -22,6 +22,8 @@ class Case(NamedTuple):
     result: Result
     right: bool
     """There is a dominant cluster, and every member of it passes."""
+    selected_passes: bool = False
+    """Its first member does, which is the design that an accept selects."""
 
     def meets(self, rule: Rule) -> bool:
         if rule.min_share and not self.result.candidates:  # a row with only the fields that are required
@@ -56,12 +58,17 @@ def join(results: Iterable[Result], passes: Mapping[Key, bool]) -> tuple[list[Ca
         elif unlabelled:
             left_out[result.task] = f"{unlabelled[0]} of its dominant cluster has no label"
         else:
-            cases.append(Case(result, bool(members) and all(passes[result.task, id] for id in members)))
+            labels = [passes[result.task, id] for id in members] or [False]
+            cases.append(Case(result, all(labels), labels[0]))
     return cases, left_out
 
 
 def measure(cases: Iterable[Case], rule: Rule) -> Score:
-    return score((case.meets(rule), case.right) for case in cases)
+    judged = [(case.meets(rule), case) for case in cases]
+    found = score((accepted, case.right) for accepted, case in judged)
+    found.selected_correct = sum(accepted and case.selected_passes for accepted, case in judged)
+    found.selected_precision = ratio(found.selected_correct, found.accepted)
+    return found
 
 
 def restricted(result: Result, kept: Collection[str]) -> Result:

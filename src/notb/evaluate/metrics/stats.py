@@ -55,6 +55,9 @@ class Score(Struct, kw_only=True):
     accuracy: float | None
     fisher_p: float | None
     """Two-sided: are accepted cases right as often as the others?"""
+    selected_correct: int | None = None
+    """For a rule: the accepts whose selected design passes, whatever the rest of its cluster does."""
+    selected_precision: float | None = None
 
 
 def score(cases: Iterable[tuple[bool, bool]]) -> Score:

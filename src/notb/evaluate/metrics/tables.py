@@ -49,6 +49,7 @@ def rules_table(evaluation: Evaluation) -> Table:
         "correct",
         "precision",
         "95% CI",
+        "selected",
         "coverage",
         "recall",
         "FPR",
@@ -61,6 +62,7 @@ def rules_table(evaluation: Evaluation) -> Table:
             fraction(row),
             percent(row.precision),
             interval_text(row),
+            percent(row.selected_precision),
             *map(percent, (row.coverage, row.recall, row.false_positive_rate, row.accuracy)),
             "-" if row.fisher_p is None else f"{row.fisher_p:.2g}",
         ]
@@ -115,6 +117,8 @@ def _judges_table(judges: Sequence[JudgeScore]) -> Table:
 
 
 def notes(evaluation: Evaluation) -> Iterator[str]:
+    if evaluation.thresholds:
+        yield "`precision` needs the whole cluster to pass, and `selected` only the selected design."
     for row in evaluation.rules:
         yield f"The rule `{row.name}` needs {row.rule}."
     if evaluation.effort:
