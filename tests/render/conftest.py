@@ -1,8 +1,7 @@
 import json
 
 import pytest
-
-from tests.render.pools import POOLS, SPECIFICATION, run
+from report_pools import POOLS, SPECIFICATION, run
 
 
 @pytest.fixture(scope="session")

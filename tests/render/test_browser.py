@@ -8,8 +8,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
-
-from tests.render.pools import MARKUP, POOLS, SPECIFICATION, run
+from report_pools import MARKUP, POOLS, SPECIFICATION, run
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +47,9 @@ def texts(page, selector):
 
 def cycles_under(page, selector):
     """The heading of the column of each such mark."""
-    headings = [(each.bounding_box()["x"], each.inner_text()) for each in page.locator(".cycles span:visible").all()]
+    headings = [
+        (each.bounding_box()["x"], each.inner_text()) for each in page.locator(".cycles span:visible").all()
+    ]
     marks = [each.bounding_box()["x"] for each in page.locator(f".waves {selector}:visible").all()]
     return [text for mark in marks for left, text in headings if abs(left - mark) < 2]
 

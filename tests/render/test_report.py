@@ -1,21 +1,15 @@
 """The report and the Markdown summary, as text. test_browser.py opens the report."""
 
-import base64
 import io
 import json
-import os
 import shutil
 
-import pytest
-from click.testing import CliRunner
 from markdown_it import MarkdownIt
-from playwright.sync_api import sync_playwright
+from report_pools import MARKUP, run
 from rich.console import Console
 
 from notb import Candidate, Options, triage
-from notb.cli._main import cli
 from notb.render.terminal.outcomes import show_outcome
-from tests.render.pools import MARKUP, run
 
 
 def test_markdown_keeps_text_as_text(batch):
@@ -91,5 +85,7 @@ def test_one_task_gets_a_file_of_its_own_which_a_new_result_removes(batch, tmp_p
 
 def test_a_batch_row_says_that_x_against_a_value_is_unknown(batch):
     rows = map(json.loads, (batch / "results.jsonl").read_text().splitlines())
-    witnesses = {row["task"]: row["clusters"][1]["difference"]["witness"] for row in rows if row["clusters"][1:]}
+    witnesses = {
+        row["task"]: row["clusters"][1]["difference"]["witness"] for row in rows if row["clusters"][1:]
+    }
     assert (witnesses["unknown"]["unknown"], witnesses["long"]["unknown"]) == (True, False)

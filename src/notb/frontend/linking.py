@@ -9,7 +9,6 @@ from enum import IntEnum
 
 from notb.circuit.design import Place
 from notb.circuit.wordgraph import WordGraph
-from notb.circuit.wordnodes import LOW
 from notb.circuit.wordnodes import HIGH, LOW, Node, Op
 from notb.errors import Refusal
 from notb.frontend.draft import Draft

@@ -32,7 +32,8 @@ def _lines(
     drivers = {
         signal.place
         for signal in design.signals
-        if signal.word in words and (signal.name == output or design.graph.nodes[signal.word].op not in _GIVEN)
+        if signal.word in words
+        and (signal.name == output or design.graph.nodes[signal.word].op not in _GIVEN)
     }
     return {line for place in {*arms, *drivers} for line in _statement(code, place)}
 
