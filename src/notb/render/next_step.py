@@ -4,9 +4,8 @@ import shlex
 from pathlib import Path
 
 from notb.render.page import Page
-from notb.resolve.answers import DesignerQuestion, Probe
+from notb.resolve.answers import DesignerQuestion
 from notb.results import Result
-from notb.text import with_parameters
 from notb.witness.values import in_one_radix
 
 
@@ -25,18 +24,10 @@ def resolve_command(page: Page, folder: Path) -> str:
 
 def labels(question: DesignerQuestion) -> list[str]:
     """Of its choices, in one radix."""
-    if not question.probe.steps:
+    if not question.probe.steps or question.probe.word:
         return [choice.label for choice in question.choices]
     texts = in_one_radix([choice.value for choice in question.choices])
     return [texts[choice.value] for choice in question.choices]
-
-
-def asked(probe: Probe) -> str:
-    start = "If registers power up as 0 and X is 0, after" if probe.power_up else "After"
-    question = (
-        f"{start} these inputs, what should {probe.output} be" if probe.output else "Which ports are right"
-    )
-    return f"{question}{with_parameters(probe.parameters)}?"
 
 
 def without_question(result: Result) -> str:

@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import NamedTuple
 
-from notb.resolve.answers import Resolution
+from notb.resolve.answers import Probe, Resolution
 from notb.results import Assumptions, Comparison, Exclusion, Result
 from notb.store.layout import ADDITIONS, ANSWERS, CHOSEN, REGRESSION
-from notb.text import cluster_names, listed, plural
+from notb.text import cluster_names, listed, plural, with_parameters
 
 FILES = {CHOSEN: "design", REGRESSION: "testbench", ADDITIONS: "for the spec", ANSWERS: "answers"}
 
@@ -160,6 +160,17 @@ def assumptions(assumed: Assumptions) -> list[tuple[str, str]]:
         *(("note", note) for note in assumed.notes),
     ]
     return [(name, value) for name, value in rows if value]
+
+
+def question(probe: Probe) -> str:
+    asked = f"after these inputs, what should {probe.output} be" if probe.output else "which ports are right"
+    if probe.confirms:
+        asked = f"one design is left. After these inputs, is its {probe.output} right"
+    if probe.word:
+        asked = f"if {probe.word.given} after a reset, what should {probe.word.name} be"
+    if probe.power_up:
+        asked = f"if registers power up as 0 and X is 0, {asked}"
+    return f"{asked}{with_parameters(probe.parameters)}?"
 
 
 def conclusion(resolution: Resolution) -> tuple[str, str]:

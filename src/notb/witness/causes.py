@@ -9,7 +9,7 @@ from notb.results import Step
 from notb.source.source import Source
 from notb.witness.changes import Code, Line, code_of
 from notb.witness.findings import Cause
-from notb.witness.tracing import Trace
+from notb.witness.tracing import DynamicSlice
 
 _ASSIGNMENT = re.compile(r"(?<![=!])=(?!=)|\+\+|--")
 _HEADING = re.compile(r"\b(always\w*|input|output|inout)\b")
@@ -19,7 +19,7 @@ _GIVEN = (Op.CONSTANT, Op.INPUT)
 
 def cause_of(design: Design, source: Source, steps: Sequence[Step], output: str, clocks: list[str]) -> Cause:
     """In a worker."""
-    trace, code = Trace(design, steps, clocks), code_of(source)
+    trace, code = DynamicSlice(design, steps, clocks), code_of(source)
     trace.follow(design.outputs[output])
     giving = _lines(design, code, output, *trace.data_path(design.outputs[output]))
     return Cause(giving, _lines(design, code, output, trace.words, trace.arms) - giving)

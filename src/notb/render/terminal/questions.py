@@ -12,19 +12,12 @@ from notb.render.terminal.runs import show_run
 from notb.render.timeline import stays_zero, timeline
 from notb.resolve.answers import DesignerQuestion, Probe, Resolution, Suggestion
 from notb.results import Step
-from notb.text import cluster_names, listed, with_parameters
+from notb.text import cluster_names, listed
 
 
 def show_question(console: Console, question: DesignerQuestion, number: int) -> None:
     probe = question.probe
-    asked = f"after these inputs, what should {probe.output} be" if probe.output else "which ports are right"
-    if question.confirms:
-        asked = f"one design is left. After these inputs, is its {probe.output} right"
-    if probe.word:
-        asked = f"if {probe.word.given} after a reset, what should {probe.word.name} be"
-    if probe.power_up:
-        asked = f"if registers power up as 0 and X is 0, {asked}"
-    console.print(plain(f"Question {number}: {asked}{with_parameters(probe.parameters)}?", "bold"))
+    console.print(plain(f"Question {number}: {wording.question(probe)}", "bold"))
     console.print()
     if probe.output and not probe.word:
         _show_inputs(console, probe, probe.output)
