@@ -37,18 +37,22 @@ def _relations_by_place(attempt, seconds):
 
 def _cut_points(attempt, seconds):
     attempt.memory_bits *= 10_000
+    return _decide(attempt, seconds)
+
+
+def _decide(attempt, seconds):
     sequential = _PDR(attempt, seconds)
     return (
         Abc("orpos; iprove", sequential=False)(attempt, seconds) if sequential == Undecided() else sequential
     )
 
 
-def _then_pdr(simplify):
+def _then_decide(simplify):
     """What a simplifier leaves must have the same answer."""
 
     def method(attempt, seconds):
         verdict = simplify(attempt, seconds)
-        return _PDR(attempt, seconds) if verdict == Undecided() else verdict
+        return _decide(attempt, seconds) if verdict == Undecided() else verdict
 
     return method
 
@@ -59,7 +63,7 @@ def all_methods():
     del found["assume_relations"], found["expand_memories"]  # they only prepare for others
     for name, method in found.items():
         if isinstance(method, Abc) and method.does == "simplify":
-            found[name] = _then_pdr(method)
+            found[name] = _then_decide(method)
     return found | {
         _name(method): method
         for method in (_after_relations, _relations_by_bitwuzla, _relations_by_place, _cut_points)

@@ -159,7 +159,7 @@ def long_runs(attempt: Attempt, seconds: float) -> Verdict:
 def unroll(attempt: Attempt, seconds: float) -> Verdict:
     """For what ABC sees badly: large memories, and the words of a circuit with no state."""
     circuit = attempt.question.circuit
-    if circuit.sequential and attempt.memory_bits <= SMALL_MEMORIES:
+    if attempt.memory_bits <= SMALL_MEMORIES and (circuit.sequential or not circuit.graph.operations):
         return Undecided()
     from notb.prove.bounded import shortest_runs
 

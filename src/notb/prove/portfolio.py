@@ -40,10 +40,11 @@ QUICK = [
     Turn(methods.long_runs, 0.06),
     Turn(Relations(), 0.8),
     Turn(_TRACE, 0.5),
-    Turn(methods.long_runs, 0.4),
-    Turn(methods.unroll, 0.3),
-    Turn(_PDR, 1),
-    Turn(_SAT, 1),
+    Turn(_PDR, 0.5),
+    Turn(methods.long_runs, 0.6),
+    Turn(Abc("&get; &fraig -x -C 500; &put", "simplify", sequential=False), 0.3),
+    Turn(_SAT, 0.5),
+    Turn(methods.unroll, 0.5),
 ]
 QUICK_FOR_LARGE = [Turn(methods.long_runs, 0.05), Turn(Relations(), 1), Turn(_MERGE, 0.8), Turn(_SCORR, 1)]
 THOROUGH = [
