@@ -116,6 +116,20 @@ def test_the_conditions_of_an_answer_apply(run, warm):
         run(server)
 
 
+def test_with_latency_left_open_a_slower_design_still_fits(warm):
+    code = """module count(input clk, rst, d, output reg q); reg early;
+        always @(posedge clk) {{q, early}} <= rst ? 0 : {{{}, d}}; endmodule"""
+    inputs = {"alpha": "d", "beta": "early", "gamma": "1'b0"}
+    Path("count.md").write_text("q follows d.")
+    with Provider(lambda call: code.format("d" if is_revision(call) else inputs[call.model])) as server:
+        sampling = notb.Sampling(models=panel(server), samples=1, revise=1)
+        options = notb.Options(top="count", latency=1, proof_timeout=100)
+        warm.run("count.md", "out", sampling, options)
+        warm.resolve("out", answers=["1"])
+        result = warm.run("count.md", "out", sampling, options)
+    assert (result.decision, [each.parent for each in result.revisions]) == ("accept", ["gamma/gamma-1"])
+
+
 def test_neither_shows_a_model_no_output_but_its_own(run, warm):
     code = "module count(output [7:0] y); assign y = {}; endmodule"
     with Provider(lambda call: code.format(101 + FAMILIES.index(call.model))) as server:

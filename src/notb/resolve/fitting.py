@@ -12,6 +12,8 @@ from notb.resolve.transfers import word_sent
 from notb.results import Port
 from notb.store.layout import ANSWERS
 from notb.triage.analysis import Analysis
+from notb.triage.stages import examine
+from notb.triage.workbench import Workbench
 from notb.witness.testbench import bit_range
 from notb.witness.values import number
 
@@ -69,6 +71,7 @@ class AnswerCheck:
         """By id, for the candidates that have any."""
         self.warnings: list[str] = []
         """One for each answer that does not apply under the pool's settings."""
+        stand_ins = _stand_ins(analysis) if any(answer.values for answer in answers) else {}
         for place, answer in enumerate(answers, 1):
             if not answer.values:
                 continue
@@ -78,8 +81,18 @@ class AnswerCheck:
                 self.warnings.append(f"answer {place} was not applied: {error}")
                 continue
             for id, value in values.items():
-                if not answer.allows(value):
+                if not any(answer.allows(values[each]) for each in stand_ins.get(id, [id])):
                     self.contradictions.setdefault(id, []).append(Contradiction(place, answer, value))
+
+
+def _stand_ins(analysis: Analysis) -> dict[str, list[str]]:
+    """Where timing is left open, a design fits an answer if any design of its cluster does."""
+    bench = analysis.bench
+    if not (bench.options.latency or bench.options.streams):
+        return {}
+    result, _ = examine(Workbench(bench.options, bench.workers, bench.cache), analysis.entries, task="")
+    admitted = set(analysis.admitted)
+    return {id: [*admitted.intersection(each.members)] for each in result.clusters for id in each.members}
 
 
 def rule_out(analysis: Analysis, answers: Sequence[DesignerAnswer]) -> list[str]:

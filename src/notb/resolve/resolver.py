@@ -135,12 +135,18 @@ class Resolver:
 
     def _unsettled(self) -> list[str]:
         """The outputs on which a fitting rival may differ in a way that no answer has waived."""
-        if len(self.fitting) < 2 or not self._waivers:
+        if len(self.fitting) < 2:
             return []
         first, *rivals = (self._ids[n] for n in self._peers(self.fitting[0]))
         undecided = {id for pair in self._result.undecided if first in pair for id in pair}
         apart = [id for id in rivals if id not in undecided]
-        return unsettled_outputs(self._analysis, [first, *apart], self._waivers) if apart else []
+        if apart and self._analysis.bench.options.streams:  # no answer about one word waives the others
+            clusters = [self._result.clusters[n - 1] for n in self.fitting]
+            witnesses = [each.difference.witness for each in clusters if each.difference]
+            return sorted({witness.output for witness in witnesses if witness})
+        if not apart or not self._waivers:
+            return []
+        return unsettled_outputs(self._analysis, [first, *apart], self._waivers)
 
     def _peers(self, number: int) -> list[int]:
         """The fitting clusters that have the same ports."""
@@ -232,7 +238,7 @@ class Resolver:
 
     def resolution(self, question: DesignerQuestion | None) -> Resolution:
         """Given the question that is still open, if one is."""
-        unsettled = [] if question else self._unsettled()
+        unsettled = [] if question or not self.answers else self._unsettled()
         status = "unsettled" if unsettled else self._status(question)
         chosen = self._ids[self.fitting[0]] if status == "chosen" else None
         return Resolution(
