@@ -6,7 +6,7 @@ from notb.circuit.conditions import TimedConditions, ports_read, so_far
 from notb.circuit.driver import Pace
 from notb.circuit.environment import ASSUMED, LIVE, Environment, Pin, compared
 from notb.circuit.graph import FALSE, Graph
-from notb.circuit.machine import Assembly, Machine
+from notb.circuit.machine import Assembly, Machine, StateWord
 from notb.circuit.questions import Harness
 from notb.circuit.rails import Tri
 
@@ -71,8 +71,9 @@ def register(out: Assembly, following: list[int]) -> list[int]:
 
 def blank(out: Assembly, width: int) -> list[int]:
     """A register whose next value is given later, with `store`."""
-    out.words.append([out.state() for _ in range(width)])
-    return out.words[-1]
+    bits = [out.state() for _ in range(width)]
+    out.words.append(StateWord(bits, design=out.words[-1].design if out.words else 0))
+    return bits
 
 
 def store(out: Assembly, stored: list[int], following: list[int]) -> None:
