@@ -186,6 +186,18 @@ def test_a_failed_revision_leaves_its_parent(run, response, warning):
     assert result.warnings[0].startswith(f"compatible:gamma: in revising, 1 {warning}")
 
 
+def test_a_revision_under_way_at_a_cancellation_is_kept(run, warm):
+    def script(call):
+        if is_revision(call):
+            warm.cancel()
+        return counter(call, "q + one" if call.model == "gamma" and not is_revision(call) else WRAPS)
+
+    with Provider(script) as server:
+        with pytest.raises(notb.Cancelled):
+            run(server, revise=1)
+        assert (run(server).decision, len(server.calls)) == ("accept", 4)
+
+
 def test_the_budget_covers_revisions(run):
     settings = 'base_url = "http://127.0.0.1"\nprice = { input = 0, output = 5000 }\n'  # --model has the port
     Path("notb.toml").write_text(

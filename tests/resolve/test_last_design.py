@@ -57,6 +57,13 @@ def test_answering_only_either_chooses_nothing(warm, triaged, notb):
     assert done.exit_code == 1 and done.stdout.startswith("UNSETTLED") and not (out / "chosen.sv").exists()
 
 
+def test_either_about_a_word_of_a_stream_chooses_nothing(warm, examples, tmp_path):
+    streams = ["in_valid:in_ready:in_data", "out_valid:out_ready:out_data"]
+    warm.triage(examples / "scaler", Options(streams=streams, min_families=4), out=tmp_path)
+    resolution = warm.resolve(tmp_path, answers=["either"] * 6)
+    assert (resolution.status, resolution.unsettled) == ("unsettled", ["out_data"])
+
+
 def test_after_a_waived_latency_the_bug_is_asked_about(warm, triaged):
     question = warm.resolve(triaged(REGISTER, LATENCY_AND_BUG), answers=["either"]).question
     assert [choice.families for choice in question.choices] == [["drops_bit_7"], ["fast", "slow"]]
