@@ -136,6 +136,7 @@ def test_rivals_are_grouped_told_apart_and_tinted_on_both_sides(batch, browse):
         assert page.evaluate("scrollY") == place > 0
         assert texts(page, ".said") == [f"q is 0 in cluster 1, and {value} in cluster {number}."]
         assert texts(page, ".code .giving") == ["else if (q == 2) q <= 0;", f"else if (q == 2) q <= {value};"]
+        assert texts(page, ".code .own") == texts(page, ".code .giving")
         assert texts(page, ".code .steering") == ["if (!rst_n) q <= 0;", "else q <= q + 1;"] * 2
     left, right = (each.bounding_box() for each in page.locator(".designs .code:visible").all())
     assert left["y"] == right["y"] < 800 and left["x"] + left["width"] < right["x"]
@@ -168,6 +169,7 @@ def test_a_large_batch_builds_only_the_open_page_and_keeps_its_links_and_the_pla
         (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in copies + kept))
     run("report", tmp_path, "-j1")
     page = browse(tmp_path / "report.html", "#task=floating")
+    page.wait_for_selector(".designs .giving")
     assert (texts(page, "h1"), page.locator(".grid").count()) == (["DEFER floating"], 1)
     page.locator("nav a").click()
     link = page.locator("a[href='#task=task%20300']")
@@ -179,3 +181,25 @@ def test_a_large_batch_builds_only_the_open_page_and_keeps_its_links_and_the_pla
     assert page.evaluate("scrollY") == place > 0
     page.locator("input").fill("defer")
     assert texts(page, "#index td:first-child") == ["floating"]
+
+
+def test_a_stream_witness_lists_its_words_and_a_lagged_one_marks_both_cycles(notb, pool, browse, tmp_path):
+    design = """module m(input clk, rst, iv, input [3:0] d, output ov, output [3:0] q);
+      reg [9:0] pipe;
+      always @(posedge clk) pipe <= rst ? 0 : {{pipe, iv, d}};
+      assign {{ov, q}} = {};
+    endmodule"""
+    folder = pool({"a.sv": design.format("pipe[4:0]"), "b.sv": design.format("pipe[9:5] | (pipe[8:5] == 6)")})
+    flags = {"stream": ["--stream", "iv::d", "--stream", "ov::q"], "lag": ["--latency", "1"]}
+    for name, own in flags.items():
+        notb("equiv", folder / "a.sv", folder / "b.sv", *own, "--out", tmp_path / name, "-j1")
+        run("report", tmp_path / name, "-j1")
+    page = browse(tmp_path / "stream/report.html")
+    assert [text.split()[0] for text in texts(page, ".transfers .differs")] == ["6", "7"]
+    with page.context.browser.new_page(offline=True) as lagged:
+        lagged.goto((tmp_path / "lag/report.html").as_uri())
+        first, second = map(int, cycles_under(lagged, ".mark"))
+        assert texts(lagged, ".said")[0].startswith(
+            f"q is 6 in A (cycle {first}), and 7 in B (cycle {second})."
+        )
+        assert second == first + 1

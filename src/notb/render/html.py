@@ -1,6 +1,7 @@
 """The report: one HTML file that loads nothing, and in which only our own script may run."""
 
 import base64
+import gzip
 import hashlib
 from collections import Counter
 from collections.abc import Iterable
@@ -19,6 +20,9 @@ from notb.text import cluster_names, listed, printable
 from notb.witness.rivals import is_raw
 from notb.witness.values import number
 
+_MOST_PLAIN_PAGES = 50
+"""A larger batch has its pages compressed, so that the browser reads the file quickly."""
+
 
 class DrawnPage(NamedTuple):
     """A page, and what the index of a batch says of it. Its sources and witnesses need not be kept."""
@@ -35,6 +39,7 @@ def report(pages: Iterable[Page]) -> str:
     drawn = [_drawn(templates, page) for page in pages]
     return templates.get_template("report.html").render(
         pages=drawn,
+        is_large=len(drawn) > _MOST_PLAIN_PAGES,
         counts=Counter(wording.headline(page.outcome)[0] for page in drawn),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -48,6 +53,10 @@ def _drawn(templates: Environment, page: Page) -> DrawnPage:
     runner_up = [*differences[0].diagnosis, differences[0].summary][0] if differences else ""
     is_chosen = bool(page.resolution and page.resolution.chosen)
     return DrawnPage(page.task, page.outcome, is_chosen, runner_up, html)
+
+
+def _packed(html: str) -> Markup:
+    return Markup(base64.b64encode(gzip.compress(html.encode(), mtime=0)).decode())
 
 
 def _asset(name: str) -> str:
@@ -69,6 +78,7 @@ def _templates() -> Environment:
         "listed": listed,
         "cluster_names": cluster_names,
         "base64": lambda text: base64.b64encode(text.encode()).decode(),
+        "packed": _packed,
         "in_address": lambda text: quote(text, safe=""),
         "lines": lambda text: escape(printable(text.replace("\r\n", "\n"), keep="\n\t")),
         "as_sentence": lambda answer: spec_additions([answer]).removeprefix("- ").strip(),

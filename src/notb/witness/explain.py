@@ -12,6 +12,7 @@ from notb.triage.analysis import Analysis
 from notb.triage.workbench import Workbench
 from notb.witness.diagnosis import diagnose
 from notb.witness.minimise import Side, minimal_witness, witness_from
+from notb.witness.ranges import declared_ranges
 from notb.witness.rivals import Rival, is_raw
 from notb.witness.run_search import FoundRun
 
@@ -33,12 +34,16 @@ class _Case(NamedTuple):
 
 
 def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
-    """Changes the differences in place. One that has been explained already is left alone."""
+    """Changes the differences in place. One that has been explained already only gets its ranges."""
     cases = [
         (rival.difference, _case(analysis, rival, stored))
         for rival in rivals
         if (stored := rival.difference.witness) and is_raw(stored)
     ]
+    for difference, _ in rivals:
+        if stored := difference.witness:
+            designs = analysis.reading_of(stored.parameters).designs
+            stored.ranges = declared_ranges(*(designs[id] for id in difference.between))
     jobs = _jobs([case for _, case in cases], analysis.bench)
     outcomes = dict(analysis.bench.workers.run(jobs))
     for index, (difference, (a, b, environment, raw)) in enumerate(cases):

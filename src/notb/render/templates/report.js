@@ -2,15 +2,24 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 const one = (selector, within = document) => within.querySelector(selector);
 const address = () => new URLSearchParams(location.hash.slice(1));
 const order = new Intl.Collator("en", { numeric: true });
+const bytesOf = (base64) => Uint8Array.from(atob(base64), (each) => each.charCodeAt(0));
 let placeInIndex = 0;
 
+function htmlOf(stored) {
+  if (!stored.dataset.gzip) return stored.textContent;
+  const packed = new Blob([bytesOf(stored.dataset.gzip)]).stream();
+  return new Response(packed.pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
 // The address names a task and a rival, as in #task=alu&rival=cluster+3.
-function followAddress() {
+async function followAddress() {
   const index = one("#index"), page = one("#page"), task = address().get("task");
   if (index) {
-    const stored = all("body > noscript").find((each) => new URLSearchParams(each.id).get("task") === task);
+    const stored = all("noscript[id]").find((each) => new URLSearchParams(each.id).get("task") === task);
+    const html = stored ? await htmlOf(stored) : "";
+    if (task !== address().get("task")) return; // the reader has moved on meanwhile
     if (!index.hidden) placeInIndex = scrollY;
-    page.innerHTML = stored ? stored.textContent : "";
+    page.innerHTML = html;
     page.hidden = !stored;
     index.hidden = Boolean(stored);
     one("#missing").hidden = Boolean(stored) || !location.hash;
@@ -32,7 +41,11 @@ function choose(rival) {
     row.classList.toggle("other", !isChosen && !row.matches(".first"));
   }
   const pane = one(".designs > [data-tints]:not([hidden])");
-  JSON.parse(pane.dataset.tints).forEach((tints, side) => tint(one(".code", side ? pane : one(".designs")), tints));
+  const codes = [one(".designs .code"), one(".code", pane)];
+  JSON.parse(pane.dataset.tints).forEach((tints, side) => {
+    tint(codes[side], tints);
+    markOwnLines(codes[side], codes[1 - side]);
+  });
   showDifferences(section);
 }
 
@@ -46,6 +59,12 @@ function tint(code, tints) {
     const endInView = lines.at(-1).offsetTop + 60 - code.clientHeight;
     code.scrollTop = Math.min(lines.at(-1).offsetTop - 60, Math.max(lines[0].offsetTop - 60, endInView));
   }
+}
+
+function markOwnLines(code, other) {
+  const bare = (line) => line.textContent.split("//")[0].replace(/\s/g, "");
+  const theirs = new Set([...other.children].map(bare));
+  for (const line of all(".giving, .steering", code)) line.classList.toggle("own", !theirs.has(bare(line)));
 }
 
 // A long trace opens at its end, where the difference is.
@@ -67,7 +86,7 @@ function onChoice(button) {
 
 async function onCopy(button) {
   const link = one("a[download]", button.parentNode);
-  const bytes = link && Uint8Array.from(atob(link.href.split(",")[1]), (each) => each.charCodeAt(0));
+  const bytes = link && bytesOf(link.href.split(",")[1]);
   const text = link ? new TextDecoder().decode(bytes) : one("code", button.parentNode).textContent;
   try {
     await navigator.clipboard.writeText(text);
