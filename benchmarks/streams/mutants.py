@@ -42,6 +42,7 @@ FAMILIES = [
     (d.CHANNELS, _small(d.stage("$countones(id)", 4)), [_small(d.ones_in_turn(4))]),
     (d.CHANNELS, d.block(d.halves_unbuffered()), [d.block(d.halves_buffered())]),
     (d.CHANNELS, d.block(d.halves_buffered()), [d.block(d.halves_unbuffered())]),
+    (d.CHANNELS, _small(d.stage("~id", 4)), [_small(d.pipeline("id + 1", "0 - d1", 4))]),
     (d.JOIN_CHANNELS, d.join_at_once(), [d.join_buffered()]),
     (d.JOIN_CHANNELS, d.join_buffered(), [d.join_at_once()]),
     (d.CHANNELS, _small(d.stage(width=4, when="iv && id[0]")), [_small(d.fifo(1, width=4, when="id[0]"))]),
@@ -99,7 +100,7 @@ def run(count, proof_timeout, engine):
     return tally
 
 
-def main(count="500", proof_timeout="2"):
+def main(count="1000", proof_timeout="2"):
     with tempfile.TemporaryDirectory() as cache, Engine(Options(jobs=1, cache=Path(cache))) as engine:
         tally = run(int(count), float(proof_timeout), engine)
     for (told_apart, verdict), number in sorted(tally.items()):

@@ -77,6 +77,8 @@ def test_resolve_asks_about_a_word_and_not_a_cycle(session, examples):
         ("valid_i ready_i a:4", "ready_o valid_o y:4", ["valid_i:ready_o:a", "valid_o:ready_i:y"]),
         ("start a:4 b:4", "busy done y:8", ["start:!busy:a,b", "done::y"]),
         ("valid_in x:4", "valid_out y:4", ["valid_in::x", "valid_out::y"]),
+        ("start a:4", "done counting y:8", ["start::a", "done::y"]),
+        ("done_counting ack", "done counting", []),
         ("push d:4", "full q:4", []),
     ],
 )

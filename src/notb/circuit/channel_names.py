@@ -13,9 +13,9 @@ _HANDSHAKES = [
     ("v$", "r|rdy|ready"),
 ]
 _STARTS = re.compile(r"(^|_)(start|go)(_|$)", re.I)
-_DONE = re.compile(r"done|finish|valid|vld", re.I)
+_DONE = re.compile(r"done|finish|valid|vld|^ov$", re.I)
 _BUSY = re.compile(r"busy", re.I)
-_VALID = re.compile(r"valid|vld|done|^ov$", re.I)
+_VALID = re.compile(r"valid|vld|^[io]v$", re.I)
 _READY = re.compile(r"ready|rdy", re.I)
 
 
@@ -69,8 +69,11 @@ def guessed_streams(ports: Sequence[Port], reserved: Sequence[str]) -> list[str]
 
 
 def _owner(port: Port, ends: Sequence[Port]) -> Port | None:
-    """The only channel, or else the one whose name starts most like the port's."""
-    if len(ends) == 1:
+    """The only channel, or else the one whose name starts most like the port's.
+
+    A one-bit output must be named like its channel. It may be a flag that matters between words too.
+    """
+    if len(ends) == 1 and (port.width > 1 or port.direction == "input"):
         return ends[0]
     likeness = {end: _shared_start(_stem(end.name), _stem(port.name)) for end in ends}
     best = [end for end in ends if likeness[end] == max(likeness.values()) > 0]
@@ -84,6 +87,6 @@ def _shared_start(a: str, b: str) -> int:
 def guessed_compares(ports: Sequence[Port]) -> list[str]:
     """As --compare takes them: each wide output only while its valid bit is high."""
     outputs = [port for port in ports if port.direction == "output" and _PLAIN.fullmatch(port.name)]
-    valids = [port for port in outputs if port.width == 1 and _VALID.search(port.name)]
+    valids = [port for port in outputs if port.width == 1 and _DONE.search(port.name)]
     owners = {port.name: _owner(port, valids) for port in outputs if port.width > 1}
     return [f"{name}:{owner.name}" for name, owner in owners.items() if owner]

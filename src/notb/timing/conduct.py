@@ -130,14 +130,18 @@ def _liveness(alone: Alone, deadline: Deadline) -> tuple[str, bool]:
             return "", isinstance(verdict, Proven)
         question = alone.harness.ask([strictly_late])
         if first_hit(question, verdict.run.frames) and endless(question, verdict.run):
-            return _locked(alone.environment, verdict.run), False
+            takes = alone.harness.graph.all([late, *(end.ready for end in alone.party.outs)])
+            waits = not first_hit(alone.harness.ask([takes]), verdict.run.frames)
+            return _locked(alone.environment, verdict.run, waits), False
         if endless(alone.harness.ask([late]), verdict.run):
             break  # the design, or else an assumption, keeps words from being offered
     return "", False
 
 
-def _locked(environment: Environment, run: Stimulus) -> str:
+def _locked(environment: Environment, run: Stimulus, receiver_waits: bool) -> str:
     reason = "it can lock up: no word passes any more, though every input is offered and no output is held up"
+    if receiver_waits:
+        reason += " (the receiver may wait for VALID before it is ready)"
     values = [
         f"{port.name} is {sum(run.frames[-1].get(choice('a', pin), 0) << pin.bit for pin in pins)}"
         for port in loose_ports(environment, "input")

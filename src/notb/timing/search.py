@@ -108,8 +108,8 @@ def _slices(question: Question) -> list[Question]:
     for target in targets:
         part = Question.about(out, [target], question.environment, question.pace)
         select, high, low, sums, operations = part.circuit.graph.pack()
-        shape = select, high, low, *map(tuple, (sums, operations, part.circuit.states, part.targets))
-        kinds.setdefault((*shape, len(part.circuit.inputs)), part)
+        logic = select, high, low, tuple(sums), tuple(operations)
+        kinds.setdefault((logic, tuple(part.circuit.states), tuple(part.targets)), part)
         if len(kinds) > _MOST_SLICES:
             return [question]
     return list(kinds.values())

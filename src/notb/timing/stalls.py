@@ -13,7 +13,8 @@ def endless(question: Question, run: Stimulus) -> bool:
     """Holds the run's last inputs. If a target stays high until the state repeats, it does so for ever."""
     circuit, frames = question.circuit, [*run.frames, *[run.frames[-1]] * _LONGEST_LOOP]
     enables = [bit for m in circuit.memories for bit in (m.clear, *(e for w in m.writes for e in w.enable))]
-    high, seen = set(question.targets), set()
+    high = set(question.targets)
+    seen: set[tuple[int, ...]] = set()
     for step, values in enumerate(simulate(circuit, frames, 1)):
         if step < len(run.frames) - 1:
             continue

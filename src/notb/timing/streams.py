@@ -41,6 +41,12 @@ def same_transfers(a: Machine, b: Machine, environment: Environment, seconds: fl
     return steady
 
 
+def may_agree(a: Machine, b: Machine, environment: Environment) -> bool:
+    """In a worker. A simulation finds no wrong word."""
+    pair = PairedRun([a, b], environment, Bounds(1, _LEAD_OUT_BITS[1], WAIT_BITS[0]), "words", steady=False)
+    return not simulated(pair.harness.ask(pair.mismatches()))
+
+
 class _Comparison:
     def __init__(
         self, machines: list[Machine], environment: Environment, deadline: Deadline, steady: bool

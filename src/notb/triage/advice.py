@@ -3,6 +3,7 @@
 import shlex
 import time
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
 from msgspec import structs
@@ -11,12 +12,13 @@ from notb.circuit.channel_names import guessed_compares, guessed_streams
 from notb.errors import NotbError
 from notb.results import Cluster, Comparison, Result, WayOut
 from notb.runtime.jobs import Job
+from notb.timing.streams import may_agree
 from notb.timing.switched_off import Losses, switched_off
 from notb.triage.analysis import Analysis
 from notb.triage.decision import merged
 from notb.triage.latency_judge import LatencyJudge
 from notb.triage.rules import meets, rule_of
-from notb.triage.stages import analyse, prove
+from notb.triage.stages import analyse, join
 from notb.triage.workbench import Workbench
 
 _SHARE = 0.3
@@ -70,9 +72,7 @@ def _warnings(analysis: Analysis, id: str) -> list[str]:
     return warnings
 
 
-def _trial(
-    analysis: Analysis, ids: Sequence[str], changes: _Changes
-) -> tuple[Analysis, list[Cluster]] | None:
+def _trial(analysis: Analysis, ids: Sequence[str], changes: _Changes) -> Analysis | None:
     """These designs under other options, briefly. None if the options do not fit them."""
     bench, fitted = analysis.bench, analysis.stored_options(ids)
     seconds = _SHARE * bench.options.proof_timeout
@@ -82,8 +82,7 @@ def _trial(
     )
     try:
         entries = [entry for entry in analysis.entries if entry.id in ids]
-        trial = analyse(Workbench(options, bench.workers, bench.cache), entries)
-        return trial, prove(trial)
+        return analyse(Workbench(options, bench.workers, bench.cache), entries)
     except NotbError:
         return None
 
@@ -96,11 +95,10 @@ def parts_without_conditions(analysis: Analysis, cluster: Cluster) -> list[list[
     bare = {"assume": [], "compare": [], "latency": 0, "streams": []}
     if len(set(map(analysis.readings[0].shape, cluster.members))) == 1:
         return []
-    if not (tried := _trial(analysis, cluster.members, bare)):
+    if not (trial := _trial(analysis, cluster.members, bare)):
         return []
-    trial, clusters = tried
     parts: list[list[str]] = []
-    for members in (each.members for each in clusters):
+    for members in (each.members for each in join(trial)):
         if alike := [part for part in parts if not trial.apart_in_cycles(part[0], members[0])]:
             alike[0] += members
         else:
@@ -142,20 +140,31 @@ def _guesses(analysis: Analysis, clusters: Sequence[Cluster]) -> Iterator[_Chang
         yield {"streams": streams}
 
 
+def _promising(trial: Analysis, a: str, b: str) -> bool:
+    """Whether simulation leaves it possible that two designs join. That spares most trials their proofs."""
+    judge, reading = LatencyJudge(trial, [a, b], _LONGEST_GUESSED_LAG), trial.readings[0]
+    if not judge.comparable(a, b) or not judge.in_cycles(a, b):
+        return False
+    if not trial.bench.options.streams:
+        return judge.fits(a, b, 0) or bool(judge.fitting(a, b) or judge.fitting(b, a))
+    job = Job(may_agree, reading.machine(a), reading.machine(b), reading.environment(a))
+    return trial.bench.workers.map([job.within(trial.bench.options.elaboration_timeout)])[0] is True
+
+
 def _proven(analysis: Analysis, result: Result, changes: _Changes) -> WayOut | None:
     """None unless more families then agree than do now, and nothing is switched off."""
     index = {cluster.members[0]: at for at, cluster in enumerate(result.clusters[:_MOST_CLUSTERS])}
-    if not (tried := _trial(analysis, list(index), changes)):
+    trial = _trial(analysis, list(index), changes)
+    if not trial or not any(_promising(trial, *pair) for pair in combinations(trial.admitted, 2)):
         return None
-    trial, clusters = tried
-    for cluster in (cluster for cluster in clusters if len(cluster.members) > 1):
+    for cluster in (cluster for cluster in join(trial) if len(cluster.members) > 1):
         joined = frozenset(index[id] for id in cluster.members)
         ranked = merged(result.clusters, joined)
         if cluster.members[0] not in ranked[0].members or len(ranked[0].families) <= result.model_count:
             continue
         if losses_of(trial, cluster.members[0]) != Losses():
             continue
-        latency = max(cluster.latencies.values(), default=0)
+        latency = max(trial.open_timing.latencies[id] for id in cluster.members) if trial.open_timing else 0
         added = {name: changes.get(name, []) for name in _FLAGS}
         added["compare"] = [text for text in added["compare"] if text not in analysis.bench.options.compare]
         flags = [word for name, flag in _FLAGS.items() for text in added[name] for word in (flag, text)]

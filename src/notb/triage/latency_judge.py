@@ -32,13 +32,16 @@ class LatencyJudge(Judge):
             self._guesses[key] = LagGuess(reading.environment(fast), self._lags[-1])
         return self._guesses[key].misfit(reading.machine(fast), reading.machine(slow), lag)
 
+    def fits(self, fast: str, slow: str, lag: int) -> bool:
+        return not self._misfit(self.analysis.readings[0], fast, slow, lag)
+
     def fitting(self, fast: str, slow: str) -> list[int]:
         """The lags that a simulation leaves possible."""
         reading = self.analysis.readings[0]
         machines = reading.machine(fast), reading.machine(slow)
         if not self.comparable(fast, slow) or not all(machine.by_cycle for machine in machines):
             return []
-        return [lag for lag in self._lags if not self._misfit(reading, fast, slow, lag)]
+        return [lag for lag in self._lags if self.fits(fast, slow, lag)]
 
     def promising(self, centre: str, other: str) -> bool:
         return bool(self.fitting(centre, other))

@@ -124,6 +124,14 @@ def split(analysis: Analysis, choices: Sequence[Elaborated]) -> None:
 
 
 def prove(analysis: Analysis) -> list[Cluster]:
+    """The clusters, each with its difference from the dominant one."""
+    clusters = join(analysis)
+    for cluster in clusters:
+        _describe(analysis, cluster, clusters[0])
+    return clusters
+
+
+def join(analysis: Analysis) -> list[Cluster]:
     """Joins the candidates that are proven equivalent in every reading. The dominant cluster comes first."""
     bench, families = analysis.bench, {id: analysis.families[id] for id in analysis.admitted}
     for partition in analysis.partitions:
@@ -134,10 +142,7 @@ def prove(analysis: Analysis) -> list[Cluster]:
     alike = analysis.alike(families, Partition.label)
     if bench.options.latency or bench.options.streams:
         alike = loosen(analysis, alike)
-    clusters = rank(Cluster(members=ids, families=sorted({families[id] for id in ids})) for ids in alike)
-    for cluster in clusters:
-        _describe(analysis, cluster, clusters[0])
-    return clusters
+    return rank(Cluster(members=ids, families=sorted({families[id] for id in ids})) for ids in alike)
 
 
 def _describe(analysis: Analysis, cluster: Cluster, dominant: Cluster) -> None:
