@@ -184,22 +184,27 @@ def test_a_large_batch_builds_only_the_open_page_and_keeps_its_links_and_the_pla
 
 
 def test_a_stream_witness_lists_its_words_and_a_lagged_one_marks_both_cycles(notb, pool, browse, tmp_path):
-    design = """module m(input clk, rst, iv, input [3:0] d, output ov, output [3:0] q);
+    design = """module m(input clk, rst, iv, input [3:0] d, output ov, output reg [3:0] q);
       reg [9:0] pipe;
-      always @(posedge clk) pipe <= rst ? 0 : {{pipe, iv, d}};
-      assign {{ov, q}} = {};
+      always @(posedge clk) pipe <= rst ? 0 : {pipe, iv, d};
+      assign ov = pipe[LOW + 4];
+      always @* if (pipe[LOW +: 4] == 6)
+        q = VALUE;
+      else q = pipe[LOW +: 4];
     endmodule"""
-    folder = pool({"a.sv": design.format("pipe[4:0]"), "b.sv": design.format("pipe[9:5] | (pipe[8:5] == 6)")})
+    settings = {"a.sv": ("0", "6"), "b.sv": ("5", "7")}
+    folder = pool({id: design.replace("LOW", low).replace("VALUE", q) for id, (low, q) in settings.items()})
     flags = {"stream": ["--stream", "iv::d", "--stream", "ov::q"], "lag": ["--latency", "1"]}
     for name, own in flags.items():
         notb("equiv", folder / "a.sv", folder / "b.sv", *own, "--out", tmp_path / name, "-j1")
         run("report", tmp_path / name, "-j1")
     page = browse(tmp_path / "stream/report.html")
     assert [text.split()[0] for text in texts(page, ".transfers .differs")] == ["6", "7"]
+    assert texts(page, ".code .giving") == ["q = 6;", "q = 7;"]
     with page.context.browser.new_page(offline=True) as lagged:
         lagged.goto((tmp_path / "lag/report.html").as_uri())
         first, second = map(int, cycles_under(lagged, ".mark"))
         assert texts(lagged, ".said")[0].startswith(
             f"q is 6 in A (cycle {first}), and 7 in B (cycle {second})."
         )
-        assert second == first + 1
+        assert (second, texts(lagged, ".code .giving")) == (first + 1, ["q = 6;", "q = 7;"])

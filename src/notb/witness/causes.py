@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from notb.circuit.design import Design, Place
 from notb.circuit.wordnodes import Op
-from notb.results import Step
+from notb.results import Step, Witness
 from notb.source.source import Source
 from notb.witness.changes import Code, Line, code_of
 from notb.witness.findings import Cause
@@ -15,6 +15,22 @@ _ASSIGNMENT = re.compile(r"(?<![=!])=(?!=)|\+\+|--")
 _HEADING = re.compile(r"\b(always\w*|input|output|inout)\b")
 """Where a port is placed, and a signal that several statements of a block drive."""
 _GIVEN = (Op.CONSTANT, Op.INPUT)
+
+
+def run_of(witness: Witness, side: int) -> list[Step]:
+    """The inputs of design 0 or 1, up to the step of its value. Under open timing, each has its own."""
+    if not (witness.lag or witness.channels):
+        return witness.steps
+    cycle = witness.cycle_of(side)
+    for log in witness.channels:
+        for place, transfer in enumerate(log.transfers[side]):
+            if place == witness.word and witness.output in transfer.values:
+                cycle = transfer.cycle
+    steps = []
+    for step in witness.steps[: 2 * cycle + 1]:  # a cycle is two steps, and the value is in the first
+        own = {name: both[side] for name, both in step.outputs.items()}
+        steps.append(Step(cycle=step.cycle, inputs=own | step.inputs, compared=step.compared))
+    return steps
 
 
 def cause_of(design: Design, source: Source, steps: Sequence[Step], output: str, clocks: list[str]) -> Cause:

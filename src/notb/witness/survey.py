@@ -10,7 +10,7 @@ from notb.source.source import Source
 from notb.triage.analysis import Analysis
 from notb.triage.reading import Reading
 from notb.witness.agreement import MachinePair, agreement_of
-from notb.witness.causes import cause_of
+from notb.witness.causes import cause_of, run_of
 from notb.witness.findings import Agreement, Cause, Findings
 from notb.witness.minimise import Side
 from notb.witness.rivals import Rival, sharing_witnesses
@@ -25,10 +25,13 @@ _GRACE = 4
 def survey(analysis: Analysis, rivals: Sequence[Rival]) -> dict[str, Findings]:
     """By each rival's stem. The rivals have been explained."""
     findings = {rival.stem: Findings() for rival in rivals}
-    drawn = [(rival, found) for rival in rivals if (found := rival.difference.witness) and not found.channels]
+    drawn = [(rival, witness) for rival in rivals if (witness := rival.difference.witness)]
     if not drawn:
         return findings
-    _find_causes(analysis, drawn, findings)
+    with_values = [
+        (rival, witness) for rival, witness in drawn if not witness.channels or witness.word is not None
+    ]
+    _find_causes(analysis, with_values, findings)
     if not (analysis.bench.options.latency or analysis.bench.options.streams):
         _find_agreements(analysis, drawn, findings)
         _find_separations(analysis, rivals, findings)
@@ -62,9 +65,8 @@ def _find_causes(
             for side, id in enumerate(rival.difference.between):
                 design, source = reading.designs[id].design, sources[id]
                 assert design is not None and isinstance(source, Source)
-                steps = [step for step in witness.steps if step.cycle <= witness.cycle_of(side)]
                 clocks = [pin.port for pin in reading.environment(id).clocks]
-                yield Job(cause_of, design, source, steps, witness.output, clocks)
+                yield Job(cause_of, design, source, run_of(witness, side), witness.output, clocks)
 
     causes = {index: each for index, each in _finished(analysis, jobs()).items() if isinstance(each, Cause)}
     for index, (rival, _) in enumerate(drawn):
