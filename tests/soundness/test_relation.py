@@ -91,7 +91,7 @@ def test_clusters_do_not_depend_on_jobs_or_cache(tmp_path):
 def test_a_crash_that_does_not_repeat_costs_no_candidate(tmp_path):
     """slang's bindings can abort a worker because of the designs that it had before."""
     marker = repr(str(tmp_path / "crashed"))
-    code = f"os.path.exists({marker}) or [os.mkdir({marker}), os.abort()]"
+    code = f"(os := __import__('os')).path.exists({marker}) or [os.mkdir({marker}), os.abort()]"
     workers = Workers(1)
     try:
         assert workers.map([Job(eval, code)]) == [True]

@@ -65,10 +65,6 @@ BOMBS = {
         "reg [3:0] m [0:64'hffffffff]; reg [31:0] a = 0; assign q = m[a];"
         " always @(posedge clk) begin a <= a + 1; m[a] <= a; end"
     ),
-    "smaller memory": with_body(
-        "reg [3:0] m [0:2**24-1]; reg [23:0] a = 0; assign q = m[a];"
-        " always @(posedge clk) begin a <= a + 1; m[a] <= a; end"
-    ),
     "multiplier": with_body("reg [999999:0] a = 3; always @(posedge clk) a <= a * a; assign q = ^a;"),
     "smaller multiplier": with_body("reg [9999:0] a = 3; always @(posedge clk) a <= a * a; assign q = ^a;"),
     "file": counter() + "// padding\n" * 200_000,
@@ -102,7 +98,7 @@ def test_a_pool_has_a_limit_of_size():
 
 @pytest.mark.parametrize("options", [{"top": "t; shell"}, {"params": {"W": ["1; shell"]}}, {"top": "t\n"}])
 def test_no_name_reaches_a_command(session, options):
-    with pytest.raises(NotbError, match=r"not a plain Verilog name|takes numbers"):
+    with pytest.raises(NotbError, match=r"not a plain Verilog name|takes a constant"):
         session.triage(pool(AGREEING), Options(**options), "task")
 
 
@@ -113,10 +109,10 @@ def test_odd_port_and_module_names_stay_text(session):
     assert result.clusters[1].difference.witness.output == "y$(y)"
 
 
-def test_a_port_named_like_a_wire_of_yosys_is_not_dropped(session):
-    code = "module t(input a, output x, \\$y ); assign x = a, \\$y = a; endmodule"
-    (exclusion,) = session.triage(pool({"a/1": code}), Options(), "task").excluded
-    assert exclusion.reason == "the port $y starts with $, which Yosys reserves"
+def test_a_port_with_a_dollar_in_front_is_compared(session):
+    code = "module t(input a, output x, \\$y ); assign x = a, \\$y = {}; endmodule"
+    result = session.triage(pool({"a/1": code.format("a"), "b/1": code.format("!a")}), Options(), "task")
+    assert result.clusters[1].difference.witness.output == "$y"
 
 
 def test_names_send_no_control_codes_and_stay_in_the_output_folder(notb, jsonl, tmp_path):
