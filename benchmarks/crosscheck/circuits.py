@@ -89,6 +89,21 @@ class _Side:
 
         self.pending.append(connect)
 
+    def queue(self):
+        """A FIFO of two words that is written with ones. One side may take for granted that it reads them."""
+        graph, out, handle = self.graph, self.out, self.graph.leaf()
+        head, tail = ([out.state(), out.state(int(self.is_faulty()))] for _ in range(2))
+        out.words += [StateWord(pointer, design=self.design) for pointer in (head, tail)]
+        waiting = words.equal(graph, head, tail) ^ 1
+        push, pop = self.bit(), graph.and_(self.bit(), TRUE if self.is_faulty() else waiting)
+        for pointer, moves in ((head, pop), (tail, push)):
+            list(map(out.update, pointer, words.add(graph, pointer, [moves, FALSE])))
+        rarely = graph.all([*head, self.bit()]) if self.rng.random() < 0.3 else FALSE
+        write = WritePort(tail[:1], [push], [rarely ^ 1])
+        out.memories[handle] = CircuitMemory(handle, 1, 1, writes=(write,), of_rails=True)
+        (word,) = graph.read(handle, head[:1], 1)
+        return graph.and_(waiting, word if self.design else TRUE)
+
     def gate(self):
         graph, (s, a, b) = self.graph, (self.bit() for _ in range(3))
         spelled_out = graph.or_(graph.and_(s, a), graph.and_(s ^ 1, b))
@@ -111,6 +126,8 @@ class _Side:
 
     def outputs(self):
         rng = self.rng
+        if rng.random() < 0.12:
+            return [self.queue(), self.bit()]
         if rng.random() < 0.8:
             for width in [rng.randint(1, 3) for _ in range(rng.randint(0, 2))]:
                 self.register(width, rng.getrandbits(width), lambda old: self.word(len(old)))

@@ -100,6 +100,19 @@ def pipelined(expression):
     always @(posedge clk) begin {{a, b, c}} <= {{i, j, k}}; y <= {expression}; end endmodule"""
 
 
+def consumer(idle, odd, even):
+    """A state machine behind a FIFO. Were a word that it reads X, each code would spread that differently."""
+    return (
+        wrapping_fifo(32).replace("module t", "module fifo")
+        + f"""
+    module t(input clk, rst, push, input [7:0] din, output busy); reg [1:0] s; reg valid;
+    wire [7:0] d; wire e; fifo f(.clk, .rst, .push, .pop(!busy), .din, .dout(d), .full(), .empty(e));
+    assign busy = s != {idle};
+    always @(posedge clk) begin valid <= !rst && !busy && !e;
+    s <= rst ? {idle} : valid ? d[0] ? {odd} : {even} : s == {odd} ? {even} : {idle}; end endmodule"""
+    )
+
+
 BYTES = "for (int i = 0; i < 4; i++) if (we && be[i]) m[wa][8 * i +: 8] <= wd[8 * i +: 8];"
 MASK = "{{8{be[3]}}, {8{be[2]}}, {8{be[1]}}, {8{be[0]}}}"
 ZEROED = "initial for (int i = 0; i < 1024; i++) m[i] = 0;"
@@ -119,6 +132,7 @@ EQUIVALENT = {
     ),
     "a count against wrap bits": (counting_fifo(4096), wrapping_fifo(4096)),
     "a count against a flag, at an odd depth": (counting_fifo(100), flagged_fifo(100)),
+    "a new state code behind a FIFO": (consumer(0, 2, 3), consumer(0, 1, 2)),
     "up against down": (up_timer(50_000_000, ">="), down_timer(50_000_000)),
     "a shift against an index": (shifting_uart(5208), indexing_uart(5208)),
     "a wider product": (accumulator(32), accumulator(40)),

@@ -29,6 +29,8 @@ class CircuitMemory(NamedTuple):
     """They happen at the end of a step, and a later one wins."""
     clear: int = FALSE
     """Sets every word to 0, after the writes."""
+    of_rails: bool = False
+    """It says which bits of another memory are known. Only a prover's guesses rest on this."""
 
     @property
     def bits(self) -> int:

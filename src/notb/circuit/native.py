@@ -156,6 +156,12 @@ class Simulator:
                 self._bytes[at : at + 8 * memory.width] = _in_lanes(value, memory.width)
         self._used = True
 
+    def fill(self, handle: int) -> None:
+        """Sets every bit of a memory."""
+        memory = next(memory for memory in self._memories if memory.handle == self._copy(handle))
+        base = self._bases[memory.handle]
+        self._bytes[base : base + 8 * memory.bits] = b"\xff" * (8 * memory.bits)
+
     def set(self, state: Mapping[int, int]) -> None:
         for q, lanes in state.items():
             self._values[self._states[q]], self._values[self._states[q] + 1] = lanes, lanes ^ ALL

@@ -107,7 +107,9 @@ class TimedRam:
         ram = self._ram
         fill = ram.fill[part]
         contents = tuple((address, word[part]) for address, *word in ram.contents if word[part] != fill)
-        memory = CircuitMemory(handle, ram.address_bits, ram.width, fill, contents, tuple(writes), clear)
+        memory = CircuitMemory(
+            handle, ram.address_bits, ram.width, fill, contents, tuple(writes), clear, bool(part)
+        )
         self._out.memories[handle] = memory
 
 

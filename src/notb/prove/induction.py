@@ -21,10 +21,18 @@ from notb.prove.backends import Model
 from notb.prove.bounded import shortest_runs
 from notb.prove.deadline import Deadline
 from notb.prove.long_runs import StateSampler
+from notb.prove.queues import possible_queues
 from notb.prove.relations import Guess, Invariant
 from notb.prove.samples import Column, Samples
 from notb.prove.satisfying import satisfy
-from notb.prove.step import Hypothesis, InductionStep, allows, holds_at_power_up, initial_slices
+from notb.prove.step import (
+    Hypothesis,
+    InductionStep,
+    allows,
+    holds_at_power_up,
+    initial_slices,
+    is_empty_at_power_up,
+)
 from notb.prove.structure import Structure, Word
 from notb.prove.variations import around, crossed
 
@@ -50,14 +58,19 @@ class Induction:
         self._reached.add([state.initial for state in states], valid=1, count=1)
         self._reached.add_all(self._sampler.after({}, ALL, _MOST_WORK))
 
-    def prove(self, deadline: Deadline, broad: bool, partial: bool) -> Hypothesis | None:
+    def prove(
+        self, deadline: Deadline, broad: bool, partial: bool, queues: bool = False
+    ) -> Hypothesis | None:
         """What holds in every reachable state. Its targets are the proven ones. Raises TimeoutError.
 
         Unless `partial`, it gives None as soon as one target is given up.
         """
+        self._uses_queues = queues
         self._samples, self._slices = self._reached.copy(), initial_slices(self._circuit.memories)
         self._constants: dict[Word, int] = {}
         self._stepped: list[int] = []
+        possible = possible_queues(self._circuit, self._structure) if queues else ()
+        self._queues = [queue for queue in possible if is_empty_at_power_up(self._circuit, queue)]
         self._carries: Counter[Word] = Counter()
         self._targets, self._work = list(self._question.targets), _LEAST_WORK
         if next(shortest_runs(self._question, deadline)) is not None:
@@ -74,13 +87,16 @@ class Induction:
     def _guess(self, broad: bool) -> Hypothesis:
         samples = self._samples
         counters = {word for word, count in self._carries.items() if count >= _CARRIES}
-        guess, live = Guess(self._structure, samples, counters, broad), self._live_samples()
+        guess, live = (
+            Guess(self._structure, samples, counters, broad, self._uses_queues),
+            self._live_samples(),
+        )
         invariants = (
             guess.invariant(samples.valid & ~live),
             guess.invariant(samples.valid & live),
         )
         self._count_carries(invariants[TRUE])
-        return Hypothesis(self._live, invariants, self._slices, self._targets, self._stepped)
+        return Hypothesis(self._live, invariants, self._slices, self._queues, self._targets, self._stepped)
 
     def _live_samples(self) -> Column:
         graph = Graph()
@@ -125,7 +141,9 @@ class Induction:
         valid = values[step.assumed]
         state = {each.q: values[step.then.state(each.q)] for each in self._circuit.states}
         self._samples.add(state.values(), valid, LANES)
-        self._samples.add_all(self._sampler.after(state, valid, self._work))
+        self._queues = [queue for queue in self._queues if not values[step.gaps[queue]] & valid]
+        filled = {queue.handle for queue in self._queues}
+        self._samples.add_all(self._sampler.after(state, valid, self._work, filled))
         self._work = min(2 * self._work, _MOST_WORK)
         failed = {target for target, high in step.raised_next.items() if values[high] & valid}
         doubtful = {target for target, high in step.raised_now.items() if values[high] & values[step.allowed]}

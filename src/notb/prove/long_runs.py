@@ -1,7 +1,7 @@
 """Long random runs of a question, to meet deep differences and to sample the states that can be reached."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count, groupby
 
 from notb.circuit.environment import Pin
@@ -77,6 +77,7 @@ class _Runs:
         self.driver = _RandomDriver(out, question)
         copy = out.include(question.circuit, self.driver.pins.__getitem__)
         self.states = {state.q: copy(state.q) for state in question.circuit.states}
+        self.handles = {memory.handle: copy(memory.handle) for memory in question.circuit.memories}
         raised = out.graph.any(copy.many(question.targets))
         self.failed = out.state()
         out.update(self.failed, out.graph.or_(self.failed, raised))
@@ -140,14 +141,19 @@ class StateSampler:
     def __init__(self, question: Question) -> None:
         self._runs, self._seeds = _Runs(question, address_bits=8, searching=False), count(1)
 
-    def after(self, state: Mapping[int, int], lanes: int, work: int) -> Iterator[tuple[list[int], int]]:
+    def after(
+        self, state: Mapping[int, int], lanes: int, work: int, filled: Iterable[int] = ()
+    ) -> Iterator[tuple[list[int], int]]:
         """From these values of the state bits, or from power-up if none are given, for so many gates' work.
 
+        The memories in `filled` start as all ones.
         Each sample has the values of all state bits, and the lanes in which no target was raised before.
         """
         runs, simulator = self._runs, self._runs.simulator
         runs.start(next(self._seeds))
         simulator.set({runs.states[q]: value & ALL for q, value in state.items()})
+        for handle in filled:
+            simulator.fill(runs.handles[handle])
         wanted, done = [*runs.states.values(), runs.failed], 0
         steps = max(8, work // simulator.size)
         while lanes & ALL and done < steps:

@@ -129,12 +129,16 @@ class Relations:
     broad: bool = False
     partial: bool = False
     """Goes on when a target cannot be proven, to pass on what can."""
+    queues: bool = False
+    """Also guesses that the words in a FIFO are known. It is skipped if no memory can hold an X."""
 
     def __call__(self, attempt: Attempt, seconds: float) -> Verdict:
         if not attempt.question.circuit.sequential:
             return Undecided()
+        if self.queues and not any(memory.of_rails for memory in attempt.question.circuit.memories):
+            return Undecided()
         deadline = Deadline(seconds)
-        attempt.proven = proven = attempt.induction.prove(deadline, self.broad, self.partial)
+        attempt.proven = proven = attempt.induction.prove(deadline, self.broad, self.partial, self.queues)
         return Proven() if proven and set(proven.targets) >= set(attempt.question.targets) else Undecided()
 
 

@@ -52,6 +52,7 @@ THOROUGH = [
     Turn(methods.long_runs, 0.12, _RUNS),
     Turn(Abc("bmc3 -F 8", "refute"), 0.05),
     Turn(_MERGE, 0.5),
+    Turn(Relations(queues=True), 0.6, _WORDS),
     Turn(Relations(), 0.3, _WORDS),
     Turn(Relations(broad=True, partial=True), 0.4, _WORDS),
     Turn(Abc(_VISIT_STATES, "prove", most_inputs=8), 0.3),

@@ -22,6 +22,7 @@ _JOINT_VALUES = 64
 _MOST_GUARDS = 16
 _MOST_SUMMED = 24
 _WIDEST_SUMMED = 64
+_WIDEST_FLAGS = 4
 _FEW_WORDS = 8
 MANY_STATE_BITS = 500
 _Terms = list[tuple[int, Word]]
@@ -42,9 +43,11 @@ class Invariant(NamedTuple):
 class Guess:
     """`counters` are registers whose high bits are not taken for constants, though none has changed yet."""
 
-    def __init__(self, structure: Structure, samples: Samples, counters: set[Word], broad: bool) -> None:
+    def __init__(
+        self, structure: Structure, samples: Samples, counters: set[Word], broad: bool, valid_bits: bool
+    ) -> None:
         """A `broad` guess also relates unmatched registers to those that feed them, and tries more."""
-        self._broad = broad
+        self._broad, self._valid_bits = broad, valid_bits
         self._structure, self._columns, self._counters = structure, samples.columns, counters
         self._counter_bits = {q for word in counters for q in word}
         self._graph = Graph()
@@ -64,12 +67,17 @@ class Guess:
         varying = [word for word in everything if _varies(word, equal)]
         near = self._structure.feeding(unmatched) if unmatched else []
         near = _distinct([*unmatched, *(word for word in near if _varies(word, equal))], equal)
+        if self._valid_bits and len(self._structure.of_design) < 2:  # there is no other state code to match
+            subjects, tables = [], []
+        else:
+            subjects, tables = near if self._broad else unmatched, self._tables(unmatched, equal, among)
         claims = [
             *self._bounds([word for word in _distinct(varying, equal) if word not in paired], among),
             *self._sums(_longest(near + varying, equal), set(unmatched), among, wrapping=True),
-            *self._cases(near if self._broad else unmatched, equal, among),
+            *self._cases(subjects, equal, among),
+            *(self._known_when(varying, equal, among) if self._valid_bits else ()),
         ]
-        return Invariant(equal, self._tables(unmatched, equal, among), self._graph, self._graph.all(claims))
+        return Invariant(equal, tables, self._graph, self._graph.all(claims))
 
     def _values(self, word: Word) -> list[Column]:
         return [self._columns[q] for q in word]
@@ -80,7 +88,7 @@ class Guess:
         Nothing more is claimed of these. Each claim that holds only by chance would cost a whole step.
         """
         designs = list(self._structure.of_design.values())
-        if self._broad or len(designs) != 2 or len(self._columns) < MANY_STATE_BITS:
+        if self._broad or self._valid_bits or len(designs) != 2 or len(self._columns) < MANY_STATE_BITS:
             return {}
         ours, theirs = ([tuple(among & bit for bit in self._values(w)) for w in design] for design in designs)
         blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
@@ -158,6 +166,17 @@ class Guess:
             operation = words.add if sign > 0 else words.subtract
             total = operation(self._graph, total, words.resize(list(word), width))
         return total
+
+    def _known_when(self, varying: list[Word], equal: dict[int, int], among: Column) -> Iterator[int]:
+        """For each flag, the unknown rails that are low while it is set, as those of data that is valid."""
+        rails = {q for word in self._structure.rails for q in word}
+        sometimes = [q for q in sorted(rails) if q not in equal]
+        flags = [q for word in varying if len(word) <= _WIDEST_FLAGS for q in word if q not in rails]
+        for flag in dict.fromkeys(equal.get(q, q) for q in flags):
+            if flag > TRUE:
+                part = among & (~self._columns[flag ^ 1] if flag & 1 else self._columns[flag])
+                low = [q for q in sometimes if not self._columns[q] & part]
+                yield self._graph.and_(flag, self._graph.any(low)) ^ 1
 
     def _controls(self, registers: list[Word], among: Column) -> list[Word]:
         few = [word for word in registers if by_value(self._values(word), among, _CONTROL_VALUES)]

@@ -14,6 +14,7 @@ from notb.circuit.environment import Pin
 from notb.circuit.graph import FALSE, TRUE, Graph
 from notb.circuit.machine import Circuit
 from notb.circuit.memory import CircuitMemory
+from notb.prove.queues import Queue
 from notb.prove.relations import Invariant
 from notb.prove.tables import TableGraph
 from notb.prove.unrolling import TimeFrame
@@ -31,6 +32,7 @@ class Hypothesis(NamedTuple):
     """For the states in which `live` is low, and for those in which it is high."""
     slices: Mapping[Slice, int]
     """Slices with the same number hold the same bits. With FALSE or TRUE, they hold nothing else."""
+    queues: list[Queue]
     targets: list[int]
     """These are never high."""
     stepped: list[int]
@@ -44,7 +46,14 @@ def holds_at_power_up(circuit: Circuit, hypothesis: Hypothesis) -> bool:
     contents = initial_slices(circuit.memories)
     seen = {FALSE: FALSE, TRUE: TRUE}
     alike = all(seen.setdefault(hypothesis.slices[each], kind) == kind for each, kind in contents.items())
-    return alike and allows(graph, hypothesis, first.copy(hypothesis.live), first.state) == TRUE
+    empty = all(is_empty_at_power_up(circuit, queue) for queue in hypothesis.queues)
+    return alike and empty and allows(graph, hypothesis, first.copy(hypothesis.live), first.state) == TRUE
+
+
+def is_empty_at_power_up(circuit: Circuit, queue: Queue) -> bool:
+    graph, initial = Graph(), {state.q: state.initial for state in circuit.states}
+    bits = next(memory.address_bits for memory in circuit.memories if memory.handle == queue.handle)
+    return queue.contains(graph, initial.__getitem__, [graph.leaf() for _ in range(bits)]) == FALSE
 
 
 def initial_slices(memories: list[CircuitMemory]) -> dict[Slice, int]:
@@ -88,6 +97,7 @@ class InductionStep:
         self.graph = graph = TableGraph()
         self._circuit, self._slices = circuit, hypothesis.slices
         self._reads: dict[int, dict[tuple[int, ...], int]] = defaultdict(dict)
+        self._words_read: list[tuple[int, list[int], list[int]]] = []
         self.tables: list[tuple[tuple[int, ...], list[int], list[int]]] = []
         """The invariant's, each with the leaves that choose its row."""
         self.leaves: dict[int, int] = {}
@@ -95,13 +105,20 @@ class InductionStep:
         invariant = hypothesis.invariants[live]
         now = TimeFrame(circuit, graph, self._any_state(invariant).__getitem__, self._read, given)
         self.then = now.following()
-        self.allowed = graph.and_(_obeys(graph, invariant, now.state), now.copy(hypothesis.live) ^ live ^ 1)
         self.raised_now = dict(zip(hypothesis.targets, now.copy.many(hypothesis.targets), strict=True))
-        self.assumed = graph.and_(self.allowed, graph.any(self.raised_now.values()) ^ 1)
         self.raised_next = {target: self.then.copy(target) for target in hypothesis.stepped}
+        widest = max((memory.address_bits for memory in circuit.memories), default=0)
+        self._address = [graph.leaf() for _ in range(widest)]
         self.slices = self._next_slices()
         kept = allows(graph, hypothesis, self.then.copy(hypothesis.live), self.then.state)
-        spoiled = graph.any([kept ^ 1, *self._slices_apart(), *self.raised_next.values()])
+        self.gaps = {queue: self._gap(queue) for queue in hypothesis.queues}
+        in_mode = now.copy(hypothesis.live) ^ live ^ 1
+        filled = self._filled(hypothesis.queues, now)  # last, so that it covers every read
+        self.allowed = graph.all([_obeys(graph, invariant, now.state), in_mode, filled])
+        self.assumed = graph.and_(self.allowed, graph.any(self.raised_now.values()) ^ 1)
+        spoiled = graph.any(
+            [kept ^ 1, *self.gaps.values(), *self._slices_apart(), *self.raised_next.values()]
+        )
         at_once = graph.any(
             high for target, high in self.raised_now.items() if target not in self.raised_next
         )
@@ -136,17 +153,31 @@ class InductionStep:
                     value = graph.mux(same[other], found, value)
                 earlier[tuple(address)] = value
             word.append(earlier[tuple(address)] if kind > TRUE else kind)
+        self._words_read.append((handle, address, word))
         return word
 
     def _next_slices(self) -> dict[Slice, int]:
         """Each slice after the step, at one address that may be any. So a claim about it is one about all."""
-        memories = self._circuit.memories
-        address = [self.graph.leaf() for _ in range(max((each.address_bits for each in memories), default=0))]
         return {
             (memory.handle, bit): literal
-            for memory in memories
-            for bit, literal in enumerate(self.then.read(memory.handle, address[: memory.address_bits]))
+            for memory in self._circuit.memories
+            for bit, literal in enumerate(self.then.read(memory.handle, self._address[: memory.address_bits]))
         }
+
+    def _gap(self, queue: Queue) -> int:
+        """High if, after the step, the word at that same address is in the queue and not all ones."""
+        bits = next(each.address_bits for each in self._circuit.memories if each.handle == queue.handle)
+        inside = queue.contains(self.graph, self.then.state, self._address[:bits])
+        return self.graph.and_(inside, self.graph.all(self.then.read(queue.handle, self._address[:bits])) ^ 1)
+
+    def _filled(self, queues: list[Queue], now: TimeFrame) -> int:
+        """High if every word that was read from a queue before the step is all ones."""
+        return self.graph.all(
+            self.graph.or_(queue.contains(self.graph, now.state, address) ^ 1, self.graph.all(word))
+            for queue in queues
+            for handle, address, word in self._words_read
+            if handle == queue.handle
+        )
 
     def _slices_apart(self) -> list[int]:
         leaders = {FALSE: FALSE, TRUE: TRUE}

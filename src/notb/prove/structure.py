@@ -19,6 +19,7 @@ class Structure:
         self._circuit = circuit
         self._next = {state.q: state.next for state in circuit.states}
         self.words: list[Word] = [tuple(word.bits) for word in circuit.words]
+        self.rails: list[Word] = [tuple(word.bits) for word in circuit.words if word.of_rails]
         self.of_design: dict[int, list[Word]] = defaultdict(list)
         """The registers that hold values, in the order of their declarations."""
         for bits, of_rails, design in circuit.words:
