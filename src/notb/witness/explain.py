@@ -20,6 +20,8 @@ _SHARE_OF_PROOF_TIME = 0.15
 """The time for one job, as a part of --proof-timeout."""
 _LEADING_RIVALS = 2
 """So many rivals get that time in full. The others share it."""
+_MOST_STEPS = 50_000
+"""A longer run is shown as it was found, since one pass over it would outlast a job."""
 _GRACE = 4
 """Seconds. A job looks at its budget only between passes, and one pass over a large design is slow."""
 
@@ -44,7 +46,8 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
         if stored := difference.witness:
             designs = analysis.reading_of(stored.parameters).designs
             stored.ranges = declared_ranges(*(designs[id] for id in difference.between))
-    jobs = _jobs([case for _, case in cases], analysis.bench)
+    cases.sort(key=lambda each: len(each[1].raw.steps) > _MOST_STEPS)
+    jobs = _jobs([case for _, case in cases if len(case.raw.steps) <= _MOST_STEPS], analysis.bench)
     outcomes = dict(analysis.bench.workers.run(jobs))
     for index, (difference, (a, b, environment, raw)) in enumerate(cases):
         witness, findings = outcomes.get(2 * index), outcomes.get(2 * index + 1)
