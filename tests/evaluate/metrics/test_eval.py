@@ -120,7 +120,7 @@ def test_tables_plots_and_cost(notb, stored, jsonl, tmp_path):
     reply = {"request": "", "key": "", "model": "m", "text": "", "input_tokens": 5, "output_tokens": 7}
     jsonl("out/replies.jsonl", [reply | {"cost": 0.25}] * 2)
     shown = notb("eval", *stored(*POOLS), "--plots", tmp_path / "plots").stdout
-    assert "≥ 3 2/3 66.7% 9.4-99.2 42.9% 66.7% 25.0% 71.4% 0.49" in " ".join(shown.split())
+    assert "≥ 3 2/3 66.7% 9.4-99.2 100.0% 42.9% 66.7% 25.0% 71.4% 0.49" in " ".join(shown.split())
     assert "Cost: $0.5000; 2 replies, 10 tokens in, 14 out." in shown
     plots = {path.name: path.read_bytes()[:4] for path in (tmp_path / "plots").iterdir()}
     assert plots == {"precision-coverage.png": b"\x89PNG", "k-sweep.png": b"\x89PNG"}
