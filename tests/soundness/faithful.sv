@@ -609,3 +609,6 @@ module t(input a, output reg y); always @* begin y = 1; $display(a); end endmodu
 //: inout-via-output
 module s(output p, input e, d, output r); assign p = e ? d : 1'bz; assign r = ~p; endmodule
 module t(inout p, input e, d, output r); s u(p,e,d,r); endmodule
+
+//: z-through-a-narrowed-operator
+module t(input e, input [1:0] d, output y, z); wire [1:0] w = e ? d : 'z; assign y = w & 2'b01, z = w + 2'b10; endmodule

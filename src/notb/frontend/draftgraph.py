@@ -60,7 +60,9 @@ class DraftGraph(WordGraph):
             return self.flags(node.op, *operands)
         if node.op == Pending.FOUR_STATE and self.value(operands[0]) == 0:
             return operands[0]
-        return super().rebuild(node, operands)
+        word = super().rebuild(node, operands)
+        is_operator = node.op < Pending.SIGNAL and node.op not in CARRIERS
+        return self.driven(word) if is_operator else word  # it may have folded to an operand that can be Z
 
     def unknown(self, width: int) -> int:
         return self.leaf(Op.UNKNOWN, width)
