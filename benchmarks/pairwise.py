@@ -1,5 +1,7 @@
 """The baseline for speed.py: the paper's procedure on open tools, with one Yosys process per pair."""
 
+import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -8,6 +10,7 @@ from pathlib import Path
 
 PYOSYS = [sys.executable, "-c", "import sys, pyosys.libyosys as y; y.run_pass('script ' + sys.argv[1])"]
 SECONDS = 10
+"""Of processor time, for one pair."""
 
 
 def _script(top):
@@ -32,16 +35,17 @@ def _script(top):
     return "\n".join([*load("gold"), *load("gate"), *compare]) + "\n"
 
 
+def _limit_time():
+    resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
+
+
 def _compare(yosys, top, gold, gate):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for file, text in (("gold.sv", gold), ("gate.sv", gate), ("pair.ys", _script(top))):
             (folder / file).write_text(text)
-        try:
-            subprocess.run([*yosys, "pair.ys"], cwd=folder, timeout=SECONDS, capture_output=True, check=False)
-            finished = True
-        except subprocess.TimeoutExpired:
-            finished = False
+        done = subprocess.run([*yosys, "pair.ys"], cwd=folder, capture_output=True, preexec_fn=_limit_time)
+        finished = done.returncode not in (-signal.SIGKILL, -signal.SIGXCPU)
         for side in ("gold", "gate"):
             if not (folder / f"{side}.read").exists():
                 return f"unreadable {side}"
