@@ -123,8 +123,7 @@ def variants_command(corpus: Path, results: Path, only: str, folder: Path, shard
 @_on_corpora
 def yosys_command(corpus: Path, results: Path, only: str, folder: Path, shard: tuple[int, int]) -> None:
     """The circuits of corpus designs, proven against Yosys's."""
-    with yosys.Yosys() as reader:
-        _finish(_by_task(partial(yosys.audit, reader), corpus, results, only), yosys, folder, shard)
+    _finish(_by_task(yosys.audit, corpus, results, only), yosys, folder, shard)
 
 
 @main.command("shrink")

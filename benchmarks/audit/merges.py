@@ -35,7 +35,8 @@ def audit(session: Session, seeds: Sequence[int]) -> list[Row]:
     waves, rows, pairs = stimulus(seeds[0], _STEPS), [], []
     for seed in seeds:
         pool = pool_of(seed)
-        result = subject.triage(session, {id: program.text() for id, (_, program) in pool.items()}, "t")
+        texts = {id: program.text() for id, (_, program) in pool.items()}
+        result = subject.triage(session, texts, "t", waves.interface.resets)
         leaders = {id: cluster.members[0] for cluster in result.clusters for id in cluster.members}
         illegal = {each.id for each in result.excluded if each.kind == "invalid"}
         for id in sorted(pool.keys() - illegal - {"m0"}) if "m0" in leaders else ():

@@ -24,6 +24,8 @@ _FATAL = re.compile("(?i)(error|sorry)(?!: constant select|: NetProc::nex_input)
 """Icarus goes on after those two."""
 _STEPS_A_SECOND = 1000
 """A simulation that is slower than this is stopped."""
+_SECONDS_TO_VERILATE = 5
+"""A whole batch of programs needs well under one, but on a rare program Verilator does not end."""
 
 
 class SimulatorError(Exception):
@@ -153,6 +155,7 @@ def _verilate(folder: Path) -> None:
     _call(
         ["verilator", "--cc", "--main", "--timing", *quiet, *unknowns, "--top", "audit_bench", "all.sv"],
         folder,
+        _SECONDS_TO_VERILATE,
     )
 
 

@@ -78,10 +78,13 @@ def open_session() -> Session:
     return Session(_OPTIONS)
 
 
-def triage(session: Session, texts: Mapping[str, str], top: str) -> Result:
-    """NoTB end to end, as a user calls it."""
+def triage(
+    session: Session, texts: Mapping[str, str], top: str, resets: Mapping[str, int] | None = None
+) -> Result:
+    """NoTB end to end, as a user calls it. `resets` has each one's active level, or else NoTB infers them."""
+    levels = resets and {name: "high" if level else "low" for name, level in resets.items()}
     pool = [Candidate(id=id, family=id, code=text) for id, text in texts.items()]
-    return session.triage(pool, structs.replace(_OPTIONS, top=top), explain=False)
+    return session.triage(pool, structs.replace(_OPTIONS, top=top, resets=levels), explain=False)
 
 
 def verdict(result: Result, a: str, b: str) -> Literal["equivalent", "different", "undecided", "excluded"]:

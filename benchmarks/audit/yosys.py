@@ -1,13 +1,12 @@
 """Each corpus design's circuit, proven against what Yosys makes of the same text."""
 
-import contextlib
 import json
 import multiprocessing
 import os
+import resource
 import tempfile
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,8 @@ _PASSES = (
     "proc; delete t:$print t:$check; opt_clean; memory_collect; memory_map;"
     " opt_expr -keepdc; opt_clean; techmap; dffunmap"
 )
-_SECONDS = 1
+_SECONDS_TO_READ = 60
+_SECONDS_TO_PROVE = 1
 _OUTCOMES = {
     "unknown": "can show X or Z",
     "refused": "refused as one text with its library",
@@ -46,54 +46,39 @@ class Row(Struct):
     note: str = ""
 
 
-def _silence() -> None:
+def _synthesize(run_pass: Callable[[str], None], top: str, folder: str) -> None:
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    resource.setrlimit(resource.RLIMIT_CPU, (_SECONDS_TO_READ,) * 2)
+    os.chdir(folder)
+    for command in [f"{_READ} --top {top} design.sv", _PASSES, "write_json gates.json"]:
+        run_pass(command)
 
 
-def _synthesize(text: str, top: str) -> bytes:
-    from pyosys import libyosys
+def gates_of(text: str, top: str) -> dict[str, Any]:
+    """Yosys runs in a process of its own, which an error ends. Forking spares it from loading each time."""
+    from pyosys.libyosys import run_pass
 
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        Path("design.sv").write_text(text, encoding="utf-8")
-        design = libyosys.Design()
-        for command in [f"{_READ} --top {top} design.sv", _PASSES, "write_json gates.json", "design -reset"]:
-            libyosys.run_pass(command, design)
-        return Path("gates.json").read_bytes()
-
-
-class Yosys(contextlib.AbstractContextManager):
-    """In a process of its own, which an error ends."""
-
-    def __init__(self) -> None:
-        self._process = self._start()
-
-    def __exit__(self, *_: object) -> None:
-        self._process.shutdown()
-
-    @staticmethod
-    def _start() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, multiprocessing.get_context("fork"), _silence)
-
-    def gates(self, text: str, top: str) -> dict[str, Any]:
-        try:
-            (module,) = json.loads(self._process.submit(_synthesize, text, top).result())["modules"].values()
-        except (BrokenProcessPool, RuntimeError):
-            self._process.shutdown()
-            self._process = self._start()
-            raise Unreadable("Yosys stopped with an error") from None
-        return module
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "design.sv").write_text(text, encoding="utf-8")
+        child = multiprocessing.get_context("fork").Process(target=_synthesize, args=(run_pass, top, folder))
+        child.start()
+        child.join()
+        if child.exitcode:
+            raise Unreadable("Yosys stopped with an error")
+        (module,) = json.loads(Path(folder, "gates.json").read_bytes())["modules"].values()
+    return module
 
 
-def audit(yosys: Yosys, task: subject.Task) -> list[Row]:
+def audit(task: subject.Task) -> list[Row]:
     members = [id for cluster in task.result.clusters for id in cluster.members]
     return [
-        Row(task.corpus, task.result.task, id, *_compare(yosys, task, task.texts[id]))
+        Row(task.corpus, task.result.task, id, *_compare(task, task.texts[id]))
         for id, *_ in distinct(task.texts, members)
     ]
 
 
-def _compare(yosys: Yosys, task: subject.Task, text: str) -> tuple[str, str]:
+def _compare(task: subject.Task, text: str) -> tuple[str, str]:
     top = task.result.assumptions.top or ""
     try:
         ours = subject.circuit_of(text, top)
@@ -105,13 +90,13 @@ def _compare(yosys: Yosys, task: subject.Task, text: str) -> tuple[str, str]:
         if ((shown == X) | (shown == Z)).any():
             return "unknown", ""
     try:
-        gates = yosys.gates(text, top)
+        gates = gates_of(text, top)
         theirs = netlist_of(gates, ours, power_up=None)
         if subject.has_unknowns(theirs, interface):
             theirs = netlist_of(gates, ours, power_up=0)
     except Unreadable as error:
         return "unread", str(error)
-    outcome, shows_x = subject.prove(ours, theirs, interface, _SECONDS)
+    outcome, shows_x = subject.prove(ours, theirs, interface, _SECONDS_TO_PROVE)
     if outcome == "undecided" and (_shown(ours, interface) != _shown(theirs, interface)).any():
         outcome = "different"
     return ("unknown" if unknowns and shows_x else outcome), ""

@@ -31,6 +31,14 @@ def test_no_mutant_that_icarus_tells_apart_is_merged():
     assert any(row.kind == "hidden behind a key" and row.apart for row in rows)
 
 
+def test_mutants_are_judged_under_the_resets_that_icarus_gets():
+    """This program alone suggests that `rst` is active low, under which a change of its edge is hidden."""
+    with subject.open_session() as session:
+        rows = merges.audit(session, [1_001_428])
+    assert [row for row in rows if row.false_merge] == []
+    assert [row.verdict for row in rows if row.kind == "edge"] == ["different"]
+
+
 def test_a_misread_operator_is_found_and_shrunk(monkeypatch):
     read = subject.circuit_of
     monkeypatch.setattr(known_bits, "circuit_of", lambda text, top: read(text.replace(" - ", " + "), top))
