@@ -58,6 +58,7 @@ class Write(Struct, kw_only=True):
     data: int
     block: int
     """The number of the always block that holds it."""
+    place: Place = Place()
 
 
 class Memory(Struct, kw_only=True):

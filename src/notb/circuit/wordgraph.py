@@ -267,6 +267,8 @@ class Substitution:
 
     def __init__(self, graph: WordGraph, replaced: Mapping[int, int]) -> None:
         self._graph, self._copies = graph, dict(replaced)
+        self.rebuilt_choices: list[tuple[int, int, bool]] = []
+        """Each MUX that became another: the old, the new, and whether its two words changed places."""
         for word, new in replaced.items():
             if graph.nodes[word].op == Op.NOT:
                 self._copies[graph.not_(word)] = graph.not_(new)
@@ -280,4 +282,7 @@ class Substitution:
                 operands = tuple([self.of(operand) for operand in node.operands])
                 same = operands == node.operands
                 self._copies[word] = word if same else self._graph.rebuild(node, operands)
+                new = self._graph.nodes[self._copies[word]]
+                if not same and node.op == new.op == Op.MUX and operands[1] != operands[2]:
+                    self.rebuilt_choices.append((word, self._copies[word], new.operands[0] != operands[0]))
         return self._copies[word]

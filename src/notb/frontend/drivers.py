@@ -30,8 +30,8 @@ def record_blocks(draft: Draft, processes: Sequence[Process]) -> None:
             variable.writes = ports
     for process in processes:
         for variable, own in process.array_writes.items():
-            for _, blocking, enable, address, low, data, starts in () if variable.writes else own:
-                piece = Piece(low, draft.graph.width(data), HIGH, data, process.block.place)
+            for _, blocking, enable, address, low, data, starts, place in () if variable.writes else own:
+                piece = Piece(low, draft.graph.width(data), HIGH, data, place)
                 process.assign(variable, address, starts, piece, enable, blocking)
         record(process)
 

@@ -308,7 +308,7 @@ class Process:
                 self.block.accesses.append(Access(bits, True, self.flow.reached, bool(self.calls)))
             if self._goes_to_port(variable, blocking):
                 enable = graph.and_(self.flow.reached, condition)
-                write = ArrayWrite(self.block, blocking, enable, address, start, word, starts)
+                write = ArrayWrite(self.block, blocking, enable, address, start, word, starts, place)
                 self.array_writes.setdefault(variable, []).append(write)
             else:
                 piece = Piece(start, graph.width(word), HIGH, word, place)

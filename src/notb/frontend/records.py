@@ -121,6 +121,7 @@ class ArrayWrite(NamedTuple):
     data: int
     starts: Sequence[int]
     """The values that the address can have."""
+    place: Place
 
 
 @dataclass(eq=False)

@@ -167,7 +167,13 @@ class Stores:
         value = values.pop()
         for event, earlier in reversed(list(zip(loading, values, strict=False))):
             value = graph.mux(event, earlier, value)
-        return graph.any_of(loading), value, draft.given(dict.fromkeys(loading, LOW)).of(driver.data)
+        clocked = draft.given(dict.fromkeys(loading, LOW))
+        d = clocked.of(driver.data)
+        for before, after, swapped in clocked.rebuilt_choices:  # they keep the lines of their assignments
+            if arms := draft.arms.get(before):
+                draft.arms.setdefault(after, arms[::-1] if swapped else arms)
+        clocked.rebuilt_choices.clear()
+        return graph.any_of(loading), value, d
 
     def _sources(self, *words: int) -> set[int]:
         nodes = self._graph.nodes
@@ -229,7 +235,7 @@ class Stores:
         }
         unset = next((address for address in range(variable.depth) if address not in memory.initial), 0)
         memory.fill = linker.whole(self.initial(variable, unset), aspect)
-        for block, _, enable, address, low, data, _ in variable.writes:
+        for block, _, enable, address, low, data, _, place in variable.writes:
             if (enable := linker.whole(enable)) != LOW:
                 write = Write(
                     clock=self._clock(block),
@@ -238,5 +244,6 @@ class Stores:
                     low=low,
                     data=linker.whole(data, aspect),
                     block=blocks.index(block),
+                    place=place,
                 )
                 memory.writes.append(write)

@@ -1,15 +1,17 @@
 """The statements of a design that gave an output its value at the end of a witness."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 
 from notb.circuit.design import Design, Place
-from notb.circuit.wordnodes import Op
+from notb.circuit.wordnodes import Op, ones
 from notb.results import Step, Witness
 from notb.source.source import Source
+from notb.witness.bit_path import BitPath
 from notb.witness.changes import Code, Line, code_of
 from notb.witness.findings import Cause
 from notb.witness.tracing import DynamicSlice
+from notb.witness.values import differing_bits
 
 _ASSIGNMENT = re.compile(r"(?<![=!])=(?!=)|\+\+|--")
 _HEADING = re.compile(r"\b(always\w*|input|output|inout)\b")
@@ -17,7 +19,7 @@ _HEADING = re.compile(r"\b(always\w*|input|output|inout)\b")
 _GIVEN = (Op.CONSTANT, Op.INPUT)
 
 
-def run_of(witness: Witness, side: int) -> list[Step]:
+def _run_of(witness: Witness, side: int) -> list[Step]:
     """The inputs of design 0 or 1, up to the step of its value. Under open timing, each has its own."""
     if not (witness.lag or witness.channels):
         return witness.steps
@@ -33,25 +35,34 @@ def run_of(witness: Witness, side: int) -> list[Step]:
     return steps
 
 
-def cause_of(design: Design, source: Source, steps: Sequence[Step], output: str, clocks: list[str]) -> Cause:
-    """In a worker."""
-    trace, code = DynamicSlice(design, steps, clocks), code_of(source)
-    trace.follow(design.outputs[output])
-    giving = _lines(design, code, output, *trace.data_path(design.outputs[output]))
-    return Cause(giving, _lines(design, code, output, trace.words, trace.arms) - giving)
-
-
-def _lines(
-    design: Design, code: Code, output: str, words: Collection[int], arms: Collection[Place]
-) -> set[Line]:
-    """Signals share their constants and inputs, so one that is no more counts only if it is the output."""
-    drivers = {
+def cause_of(design: Design, source: Source, witness: Witness, side: int, clocks: list[str]) -> Cause:
+    """In a worker. Only the bits in which the two values differ are followed."""
+    run, code = DynamicSlice(design, _run_of(witness, side), clocks), code_of(source)
+    word = design.outputs[witness.output]
+    mask = sum(1 << bit for bit in differing_bits(*witness.values)) or ones(design.graph.width(word))
+    own = {
         signal.place
         for signal in design.signals
-        if signal.word in words
-        and (signal.name == output or design.graph.nodes[signal.word].op not in _GIVEN)
+        if signal.name == witness.output and mask >> signal.low & ones(design.graph.width(signal.word))
     }
-    return {line for place in {*arms, *drivers} for line in _statement(code, place)}
+
+    def lines(steering: bool) -> set[Line]:
+        path = BitPath(design, run, word, mask, steering)
+        places = own | path.assignments | _drivers(design, path)
+        return {line for place in places for line in _statement(code, place)}
+
+    giving = lines(steering=False)
+    return Cause(giving, lines(steering=True) - giving)
+
+
+def _drivers(design: Design, path: BitPath) -> set[Place]:
+    """Of the signals on the path. Signals share their constants and inputs, so those say nothing."""
+    graph = design.graph
+    return {
+        signal.place
+        for signal in design.signals
+        if signal.word in path.masks and graph.nodes[signal.word].op not in _GIVEN
+    }
 
 
 def _statement(code: Code, place: Place) -> Iterator[Line]:

@@ -17,6 +17,7 @@ from notb.circuit.questions import Question
 from notb.circuit.simulation import Frame, simulate
 from notb.circuit.stimulus import Stimulus, random_choices
 from notb.prove.portfolio import settle
+from notb.prove.shortest import shortest_within
 from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 from notb.witness.contest import within
 
@@ -25,6 +26,8 @@ _GATE_EVALUATIONS = 400_000
 """The gate evaluations that one random simulation should take."""
 _LONGEST_PROOF = 64
 """For a run of more steps than this, no proof is tried that it is the shortest."""
+_SHARE_FOR_PROOF = 0.75
+"""Of a job's time that is left."""
 _FEWEST_CYCLES, _MOST_CYCLES = 4, 32
 _GATES_PER_PIN = 8
 """What drawing one random input costs, in gate evaluations."""
@@ -45,7 +48,7 @@ class TimeBudget:
     def left(self) -> float:
         return max(0, self._end - processor_time())
 
-    def settle(self, question: Question, share: float = 0.75) -> Verdict:
+    def settle(self, question: Question, share: float = _SHARE_FOR_PROOF) -> Verdict:
         if not question.targets:
             return Proven()
         return settle(question, self.left * share) if self.left else Undecided()
@@ -114,12 +117,21 @@ class RunSearch:
     def minimal(self, run: Run) -> FoundRun:
         run, shortest = self._shrunk(run), False
         while not shortest and len(run) <= _LONGEST_PROOF:
-            shorter, shortest = self.proven(within(self._question, len(run) - 1))
+            shorter, shortest = self._within(len(run) - 1)
             if shorter is None or len(shorter) >= len(run):
                 break
             run = self._shrunk(shorter)
         question = self._question
         return FoundRun(Stimulus.chosen(question.environment, question.pace, self._frames(run, 1)), shortest)
+
+    def _within(self, steps: int) -> tuple[Run | None, bool]:
+        """As `proven`, for runs of at most so many steps. Unrolling is far quicker than the portfolio."""
+        seconds = _SHARE_FOR_PROOF * self._budget.left
+        found = shortest_within(self._question, steps, seconds) if steps and seconds else None
+        if found is None:
+            return self.proven(within(self._question, steps))
+        run = self._earliest_hit(found.run) if found.run else None
+        return run, found.complete and bool(run or not found.run)
 
     def _shrunk(self, run: Run) -> Run:
         """Edits from coarse to fine, until none helps. The first pass runs even if the time is spent."""

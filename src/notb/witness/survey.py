@@ -10,7 +10,7 @@ from notb.source.source import Source
 from notb.triage.analysis import Analysis
 from notb.triage.reading import Reading
 from notb.witness.agreement import MachinePair, agreement_of
-from notb.witness.causes import cause_of, run_of
+from notb.witness.causes import cause_of
 from notb.witness.findings import Agreement, Cause, Findings
 from notb.witness.minimise import Side
 from notb.witness.rivals import Rival, sharing_witnesses
@@ -66,7 +66,7 @@ def _find_causes(
                 design, source = reading.designs[id].design, sources[id]
                 assert design is not None and isinstance(source, Source)
                 clocks = [pin.port for pin in reading.environment(id).clocks]
-                yield Job(cause_of, design, source, run_of(witness, side), witness.output, clocks)
+                yield Job(cause_of, design, source, witness, side, clocks)
 
     causes = {index: each for index, each in _finished(analysis, jobs()).items() if isinstance(each, Cause)}
     for index, (rival, _) in enumerate(drawn):
@@ -76,11 +76,11 @@ def _find_causes(
 def _find_agreements(
     analysis: Analysis, drawn: list[tuple[Rival, Witness]], findings: dict[str, Findings]
 ) -> None:
-    readings = [*analysis.readings, *(each.two_valued for each in analysis.readings)]
-
     def jobs() -> Iterator[Job[Agreement]]:
         for rival, witness in drawn:
             a, b = rival.difference.between
+            with_x = [each for each in analysis.readings if each.may_show_x(a) or each.may_show_x(b)]
+            readings = [*analysis.readings, *(each.two_valued for each in with_x)]
             pairs = [MachinePair(each.machine(a), each.machine(b), each.environment(a)) for each in readings]
             differing = {name for step in witness.steps for name in step.apart}
             yield Job(agreement_of, pairs, differing, _seconds(analysis, len(drawn)))

@@ -6,7 +6,7 @@ This replays the run backwards from the output, with X as 0. It explains a verdi
 import operator
 from collections.abc import Callable, Collection, Sequence
 
-from notb.circuit.design import Design, Memory, Place
+from notb.circuit.design import Design, Memory, Place, Write
 from notb.circuit.wordnodes import Node, Op, ones
 from notb.results import Step
 
@@ -28,6 +28,7 @@ class DynamicSlice:
         self._storages = {storage.q: storage for storage in design.registers}
         self._values: dict[tuple[int, int], int] = {}
         self._contents: dict[tuple[int, int, int], int] = {}
+        self.last_moment = 2 * len(steps) - 1
         self.arms: set[Place] = set()
         """The assignments in the branches that were taken."""
 
@@ -37,26 +38,9 @@ class DynamicSlice:
 
     def follow(self, word: int) -> int:
         """Its value at the end of the run."""
-        return self._value(word, 2 * len(self._steps) - 1)
+        return self.value(word, self.last_moment)
 
-    def data_path(self, word: int) -> tuple[set[int], set[Place]]:
-        """After `follow`: the words and the arms that its value came through, less those that only steer."""
-        stack, seen, arms = [(word, 2 * len(self._steps) - 1)], set(), set()
-        while stack:
-            if (item := stack.pop()) in seen or item not in self._values:
-                continue
-            seen.add(item)
-            word, moment = item
-            node = self._design.graph.nodes[word]
-            if word in self._storages or node.op == Op.MUX:
-                chosen, then, arm = self._choice(word, moment)
-                arms.add(arm)
-                stack.append((chosen, then))
-            elif node.op != Op.READ:
-                stack += [(operand, moment) for operand in node.operands]
-        return {word for word, _ in seen}, arms
-
-    def _value(self, word: int, moment: int) -> int:
+    def value(self, word: int, moment: int) -> int:
         if (word, moment) not in self._values:
             self._values[word, moment] = 0  # for a loop through a latch
             node = self._design.graph.nodes[word]
@@ -67,21 +51,21 @@ class DynamicSlice:
         if word in self._inputs:
             return self._input(self._inputs[word], moment)
         if word in self._storages or node.op == Op.MUX:
-            chosen, then, arm = self._choice(word, moment)
+            chosen, then, arm = self.choice(word, moment)
             self.arms.add(arm)
-            return self._value(chosen, then)
+            return self.value(chosen, then)
         if not node.operands:
             return node.value if node.op == Op.CONSTANT else 0
-        first = self._value(node.operands[0], moment)
+        first = self.value(node.operands[0], moment)
         match node.op:
             case Op.AND:
-                return first and first & self._value(node.operands[1], moment)
+                return first and first & self.value(node.operands[1], moment)
             case Op.OR:
-                return first if first == ones(node.width) else first | self._value(node.operands[1], moment)
+                return first if first == ones(node.width) else first | self.value(node.operands[1], moment)
             case Op.READ:
                 return self._content(node.value, first, moment)
         widths = [self._design.graph.width(operand) for operand in node.operands]
-        return _operate(node, [self._value(operand, moment) for operand in node.operands], widths)
+        return _operate(node, [self.value(operand, moment) for operand in node.operands], widths)
 
     def _input(self, name: str, moment: int) -> int:
         index = moment // 2 if name in self._clocks else max(0, moment - 1) // 2
@@ -90,15 +74,15 @@ class DynamicSlice:
         )
 
     def _rises(self, clock: int, moment: int) -> bool:
-        return moment > 0 and self._value(clock, moment) > self._value(clock, moment - 1)
+        return moment > 0 and self.value(clock, moment) > self.value(clock, moment - 1)
 
-    def _choice(self, word: int, moment: int) -> tuple[int, int, Place]:
+    def choice(self, word: int, moment: int) -> tuple[int, int, Place]:
         """For a MUX or a register: the word whose value it has, the moment of that, and the assignment."""
         if (storage := self._storages.get(word)) is None:
             condition, *words = self._design.graph.nodes[word].operands
-            taken = 0 if self._value(condition, moment) else 1
+            taken = 0 if self.value(condition, moment) else 1
             return words[taken], moment, self._design.arms.get(word, (Place(), Place()))[taken]
-        if self._value(storage.load, moment):
+        if self.value(storage.load, moment):
             return storage.value, moment, storage.arms[0]
         if self._rises(storage.clock, moment):
             return storage.d, moment - 1, storage.arms[1]
@@ -109,18 +93,22 @@ class DynamicSlice:
         if key not in self._contents:
             memory = self._design.memories[number]
             if moment == 0:
-                self._contents[key] = self._value(memory.initial.get(address, memory.fill), 0)
+                self._contents[key] = self.value(memory.initial.get(address, memory.fill), 0)
             else:
                 before = self._content(number, address, moment - 1)
                 self._contents[key] = self._written(memory, address, before, moment)
         return self._contents[key]
 
+    def stores(self, write: Write, address: int, moment: int) -> bool:
+        """Whether the write changes the word at this address, at this moment."""
+        enabled = self._rises(write.clock, moment) and self.value(write.enable, moment - 1)
+        return bool(enabled) and self.value(write.address, moment - 1) == address
+
     def _written(self, memory: Memory, address: int, word: int, moment: int) -> int:
         for write in memory.writes:
-            enabled = self._rises(write.clock, moment) and self._value(write.enable, moment - 1)
-            if enabled and self._value(write.address, moment - 1) == address:
+            if self.stores(write, address, moment):
                 mask = ones(self._design.graph.width(write.data)) << write.low
-                word = (word & ~mask) | (self._value(write.data, moment - 1) << write.low)
+                word = (word & ~mask) | (self.value(write.data, moment - 1) << write.low)
         return word
 
 
