@@ -7,16 +7,17 @@ from pathlib import Path
 import click
 from msgspec import structs
 
-from notb.cli._options import pool_options
+from notb.cli._options import work_options
 from notb.evaluate.label.labels import Key, read_passes
-from notb.evaluate.metrics.cases import join, restricted, samples_by_family
+from notb.evaluate.metrics.cases import join, read_results, restricted, samples_by_family
 from notb.generate.adaptive import to_ask
 from notb.options import Options
 from notb.results import Result
+from notb.rule import Rule
 from notb.source.candidate import Candidate
 from notb.source.rows import Pools, read_tasks
 from notb.triage.engine import Engine
-from notb.triage.rules import meets, rule_of
+from notb.triage.rules import CALIBRATED, meets, rule_of
 
 Triage = Callable[[Collection[str]], Result]
 
@@ -32,24 +33,23 @@ def replay(waiting: dict[str, list[str]], triage: Triage) -> Result:
     return result
 
 
-def both_ways(session: Engine, task: str, pool: list[Candidate], options: Options) -> tuple[Result, Result]:
-    """The results of the whole pool and of the replay, whose every round is triaged anew."""
-    whole = session.triage(pool, options, task)
+def in_published_order(session: Engine, whole: Result, pool: list[Candidate], options: Options) -> Result:
+    """A replay whose every round is triaged anew."""
 
     def triage(ids: Collection[str]) -> Result:
         part = [candidate for candidate in pool if candidate.id in ids]
-        return whole if part == pool else session.triage(part, options, task)
+        return whole if part == pool else session.triage(part, options, whole.task)
 
-    return whole, replay(samples_by_family(whole), triage)
+    return replay(samples_by_family(whole), triage)
 
 
-def in_random_order(whole: Result, options: Options, rng: random.Random) -> Result:
+def in_random_order(whole: Result, rule: Rule, rng: random.Random) -> Result:
     """A replay that takes each round's clusters from those of the whole pool, and so needs no proof."""
 
     def triage(ids: Collection[str]) -> Result:
         part = restricted(whole, ids)
-        accepted = meets(rule_of(options), part.clusters, part.candidates)
-        return structs.replace(part, decision="accept" if accepted else "defer")
+        accepted = meets(rule, part.clusters, part.candidates)
+        return structs.replace(part, decision="accept" if accepted else "defer", min_share=rule.min_share)
 
     waiting = {family: rng.sample(ids, len(ids)) for family, ids in samples_by_family(whole).items()}
     return replay(waiting, triage)
@@ -62,19 +62,26 @@ def tally(results: list[Result], passes: Mapping[Key, bool]) -> tuple[int, int, 
     return requests, len(accepted), sum(not case.right for case in accepted)
 
 
-def report(corpus: Path, session: Engine, options: Options, orders: int) -> None:
+def report(corpus: Path, batch: Path, session: Engine, options: Options, orders: int) -> None:
     pools, tasks = Pools(corpus / "samples.jsonl"), read_tasks(corpus / "tasks.jsonl")
     passes = read_passes(corpus / "labels.jsonl")
     labelled = sorted({task for task, _ in passes})
-    pairs = [both_ways(session, task, pools[task], tasks[task].applied_to(options)) for task in labelled]
-    wholes = [whole for whole, _ in pairs]
-    rng = random.Random(0)
+    by_task = {result.task: result for result in read_results(batch)}
+    wholes = [by_task[task] for task in labelled]
+    replayed = [
+        in_published_order(session, whole, pools[whole.task], tasks[whole.task].applied_to(options))
+        for whole in wholes
+    ]
+
+    def shuffled(rule: Rule) -> list[list[Result]]:
+        rng = random.Random(0)
+        return [[in_random_order(whole, rule, rng) for whole in wholes] for _ in range(orders)]
+
     ways = {
         "all samples": [wholes],
-        "adaptive": [[replayed for _, replayed in pairs]],
-        f"adaptive, {orders} orders": [
-            [in_random_order(whole, options, rng) for whole in wholes] for _ in range(orders)
-        ],
+        "adaptive": [replayed],
+        f"adaptive, {orders} orders": shuffled(rule_of(options)),
+        "the same, `--rule calibrated`": shuffled(CALIBRATED),
     }
     for way, runs in ways.items():
         tallies = [tally(results, passes) for results in runs]
@@ -88,10 +95,14 @@ def report(corpus: Path, session: Engine, options: Options, orders: int) -> None
 
 @click.command()
 @click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("results", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--orders", type=click.IntRange(1), default=100, help="Random orders to average over.")
-@pool_options
-def main(corpus: Path, orders: int, options: Options) -> None:
-    """Each folder in CORPUS holds samples.jsonl, tasks.jsonl and labels.jsonl. Prints a Markdown table."""
+@work_options
+def main(corpus: Path, results: Path, orders: int, options: Options) -> None:
+    """Each folder in CORPUS holds samples.jsonl, tasks.jsonl and labels.jsonl. Prints a Markdown table.
+
+    RESULTS has a `notb batch` output folder of the same name for each, made with the default rule.
+    """
     folders = sorted((path.parent for path in corpus.glob("*/labels.jsonl")), reverse=True)
     if not folders:
         raise click.UsageError(f"no folder in {corpus} holds a labels.jsonl")
@@ -99,7 +110,7 @@ def main(corpus: Path, orders: int, options: Options) -> None:
     click.echo("|---" * 8 + "|")
     with Engine(options) as session:
         for folder in folders:
-            report(folder, session, options, orders)
+            report(folder, results / folder.name, session, options, orders)
 
 
 if __name__ == "__main__":

@@ -13,13 +13,15 @@ from pathlib import Path
 
 import click
 
-from notb.api.pages import Pages
 from notb.cli._options import work_options
 from notb.evaluate.label.icarus import Icarus, first_error
 from notb.options import Options
 from notb.results import Result, Witness
 from notb.store.reading import Folder
 from notb.triage.engine import Engine
+from notb.witness.explain import explain
+from notb.witness.exports import files_of
+from notb.witness.rivals import rivals_of
 from notb.witness.values import differing_bits
 
 
@@ -52,17 +54,15 @@ def main(results: Sequence[Path], folders: Sequence[Path], options: Options) -> 
     cycles, clocked, shortest, diagnosed = [], [], 0, 0
     with Engine(options) as session:
         for folder in map(Folder, results):
-            pages = Pages(folder, session, options)
             for task, result in folder.outcomes.items():
                 assert isinstance(result, Result)
                 difference = result.clusters[1].difference if result.clusters[1:] else None
                 if not (difference and difference.witness):
                     continue
-                page = pages.page(task, with_files=True, most_rivals=1)
-                if page.problem:
-                    raise click.ClickException(f"{task}: {page.problem}")
-                witness = difference.witness
-                outcome, line = simulated(page.files["cluster2"], witness, simulators)
+                analysis, rival = folder.pool(task).analyse(session, options), rivals_of(result)[0]
+                explain(analysis, [rival])
+                difference, witness = rival.difference, rival.difference.witness
+                outcome, line = simulated(files_of(analysis, rival), witness, simulators)
                 kind = "known" if differing_bits(*witness.values, known=True) else "depends on X"
                 outcomes[kind, outcome] += 1
                 diagnosed += bool(difference.diagnosis)

@@ -5,7 +5,8 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import partial, wraps
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,6 +19,7 @@ from notb import NotbError
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 _VERILATOR_EVERY = 8
 """It takes ten times as long as Icarus, so it gets one batch in so many."""
+Tasks = Iterable[subject.Task]
 Pieces = Iterable[tuple[str, Callable[[], list[Any]]]]
 
 
@@ -47,7 +49,14 @@ def _long_run(command: Callable[..., None]) -> Callable[..., None]:
 def _on_corpora(command: Callable[..., None]) -> Callable[..., None]:
     only = click.option("--only", default="", help="Only tasks with this in their name.")
     results = click.option("--results", type=_FOLDER, required=True, help="Has each corpus's batch folder.")
-    return click.argument("corpus", type=_FOLDER)(results(only(_long_run(command))))
+    every = click.option("--every", type=click.IntRange(1), default=1, help="Only every Nth task.")
+
+    @wraps(command)
+    def on_tasks(corpus: Path, results: Path, only: str, every: int, **others: Any) -> None:
+        named = (task for task in _tasks(corpus, results) if only in task.result.task)
+        command(islice(named, 0, None, every), **others)
+
+    return click.argument("corpus", type=_FOLDER)(results(only(every(_long_run(on_tasks)))))
 
 
 def _finish(pieces: Pieces, module: ModuleType, folder: Path, shard: tuple[int, int]) -> None:
@@ -63,10 +72,9 @@ def _finish(pieces: Pieces, module: ModuleType, folder: Path, shard: tuple[int, 
     sys.exit(0 if passed else 1)
 
 
-def _by_task(audit: Callable[[subject.Task], list[Any]], corpus: Path, results: Path, only: str) -> Pieces:
-    for task in _tasks(corpus, results):
-        if only in task.result.task:
-            yield f"{task.corpus}-{task.result.task}", partial(audit, task)
+def _by_task(audit: Callable[[subject.Task], list[Any]], tasks: Tasks) -> Pieces:
+    for task in tasks:
+        yield f"{task.corpus}-{task.result.task}", partial(audit, task)
 
 
 def _tasks(corpus: Path, results: Path) -> Iterator[subject.Task]:
@@ -106,24 +114,24 @@ def mutants_command(count: int, folder: Path, shard: tuple[int, int]) -> None:
 
 @main.command("clusters")
 @_on_corpora
-def clusters_command(corpus: Path, results: Path, only: str, folder: Path, shard: tuple[int, int]) -> None:
+def clusters_command(tasks: Tasks, folder: Path, shard: tuple[int, int]) -> None:
     """The corpora's clusters, against the simulators."""
-    _finish(_by_task(clusters.audit, corpus, results, only), clusters, folder, shard)
+    _finish(_by_task(clusters.audit, tasks), clusters, folder, shard)
 
 
 @main.command("variants")
 @_on_corpora
-def variants_command(corpus: Path, results: Path, only: str, folder: Path, shard: tuple[int, int]) -> None:
+def variants_command(tasks: Tasks, folder: Path, shard: tuple[int, int]) -> None:
     """Mutants and rewrites of corpus designs: the merges, against the simulators."""
     with subject.open_session() as session:
-        _finish(_by_task(partial(variants.audit, session), corpus, results, only), verdicts, folder, shard)
+        _finish(_by_task(partial(variants.audit, session), tasks), verdicts, folder, shard)
 
 
 @main.command("yosys")
 @_on_corpora
-def yosys_command(corpus: Path, results: Path, only: str, folder: Path, shard: tuple[int, int]) -> None:
+def yosys_command(tasks: Tasks, folder: Path, shard: tuple[int, int]) -> None:
     """The circuits of corpus designs, proven against Yosys's."""
-    _finish(_by_task(yosys.audit, corpus, results, only), yosys, folder, shard)
+    _finish(_by_task(yosys.audit, tasks), yosys, folder, shard)
 
 
 @main.command("shrink")
