@@ -2,6 +2,7 @@ import contextlib
 import os
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -42,6 +43,25 @@ def test_a_worker_outlives_the_thread_that_started_it():
         with ThreadPoolExecutor(1) as thread:
             first = thread.submit(workers.map, [Job(os.getpid)]).result()
         assert workers.map([Job(time.sleep, 0.1), Job(os.getpid)])[1:] == first
+
+
+def test_threads_that_each_hold_a_worker_can_run_jobs_to_make_their_next_job():
+    both_hold_one, give_up = threading.Barrier(2), threading.Event()
+
+    def call(handle):
+        def jobs():
+            yield Job(abs, -1)
+            both_hold_one.wait()
+            yield Job(abs, *handle.map([Job(int, "-2")]))
+
+        return dict(handle.run(jobs()))
+
+    with contextlib.closing(Workers(2)) as workers, ThreadPoolExecutor(2) as threads:
+        calls = [threads.submit(call, workers.for_call(give_up.is_set)) for _ in range(2)]
+        try:
+            assert [each.result(120) for each in calls] == [{0: 1, 1: 2}] * 2
+        finally:
+            give_up.set()
 
 
 def test_an_error_keeps_its_kind_on_its_way_from_a_worker(workers):

@@ -2,9 +2,10 @@
 
 import copy
 import os
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from multiprocessing.connection import wait
-from typing import Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from notb.errors import Cancelled, NotbError, Refusal
 from notb.runtime.jobs import Failure, Job
@@ -18,6 +19,15 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _Started(NamedTuple):
+    """A job that a worker has."""
+
+    position: int
+    began: float
+    ended: deque[tuple[int, Any]]
+    """Where its outcome goes: to the call of `run` that started it."""
+
+
 class Workers:
     """At most `count` processes, of `megabytes` each. Each thread takes its own handle from `for_call`."""
 
@@ -26,11 +36,12 @@ class Workers:
         self._stock = Stock(count, megabytes)
         self._cancelled: Callable[[], bool] = lambda: False
         self._seconds = 0.0
+        self._busy: dict[Worker, _Started] = {}
 
     def for_call(self, cancelled: Callable[[], bool]) -> Self:
         """A handle on the same processes, whose jobs end in Cancelled once `cancelled()` is true."""
         handle = copy.copy(self)
-        handle._cancelled = cancelled
+        handle._cancelled, handle._busy = cancelled, {}
         return handle
 
     def close(self) -> None:
@@ -58,33 +69,48 @@ class Workers:
         return [outcomes[index] for index in range(len(jobs))]
 
     def run(self, jobs: Iterable[Job[T]]) -> Generator[tuple[int, T | Refusal | Failure], None, None]:
-        """Outcomes as they come, each with its job's position. Jobs are drawn only as there is room."""
-        pending = enumerate(jobs)
-        drawn = None
-        busy: dict[Worker, tuple[int, float]] = {}
+        """Outcomes as they come, each with its job's position. Jobs are drawn only as there is room.
+
+        Drawing a job may itself run jobs. A thread that holds workers therefore waits for those, and
+        never for the stock: two such threads would wait for each other.
+        """
+        pending, drawn, busy = enumerate(jobs), None, self._busy
+        ended: deque[tuple[int, Any]] = deque()
+
+        def own() -> list[Worker]:
+            return [worker for worker, started in busy.items() if started.ended is ended]
+
         try:
             while True:
                 if self.cancelled():
                     raise Cancelled
-                while len(busy) < self.count and (drawn := drawn or next(pending, None)):
+                while len(own()) < self.count and (drawn := drawn or next(pending, None)):
                     worker = self._stock.borrow_spare() if busy else self._stock.borrow(self.cancelled)
                     if worker is None:
                         break
-                    (index, job), drawn = drawn, None
-                    busy[worker] = index, self._seconds
+                    (position, job), drawn = drawn, None
+                    busy[worker] = _Started(position, self._seconds, ended)
                     worker.start(job)
-                if not busy:
-                    return
-                for worker, (outcome, seconds) in _finished(list(busy)):
-                    index, began = busy.pop(worker)
-                    self._stock.give_back(worker)
-                    self._seconds = max(self._seconds, began + seconds)
+                if not ended:
+                    if not (drawn or own()):
+                        return
+                    self._collect()
+                while ended:
+                    position, outcome = ended.popleft()
                     if isinstance(outcome, NotbError | OSError):
                         raise outcome
-                    yield index, outcome
+                    yield position, outcome
         finally:
-            for worker in busy:
+            for worker in own():
+                del busy[worker]
                 self._stock.give_back(worker)
+
+    def _collect(self) -> None:
+        for worker, (outcome, seconds) in _finished(list(self._busy)):
+            position, began, ended = self._busy.pop(worker)
+            self._stock.give_back(worker)
+            self._seconds = max(self._seconds, began + seconds)
+            ended.append((position, outcome))
 
 
 def _finished(busy: list[Worker]) -> Iterator[tuple[Worker, Finished]]:
