@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 from report_pools import MARKUP, run
 from rich.console import Console
 
-from notb import Candidate, Options, triage
+from notb import Candidate, Options, report, triage
+from notb.api import explaining
 from notb.render.terminal.outcomes import show_outcome
 
 
@@ -89,3 +90,12 @@ def test_a_batch_row_says_that_x_against_a_value_is_unknown(batch):
         row["task"]: row["clusters"][1]["difference"]["witness"] for row in rows if row["clusters"][1:]
     }
     assert (witnesses["unknown"]["unknown"], witnesses["long"]["unknown"]) == (True, False)
+
+
+def test_pages_made_side_by_side_or_from_the_cache_are_the_same(batch, tmp_path, monkeypatch):
+    options, counts = Options(jobs=2, cache=tmp_path, proof_timeout=100), []
+    alone = (batch / "report.html").read_text(encoding="utf-8")
+    assert report(batch, options, on_progress=lambda *count: counts.append(count)) == alone
+    assert counts == [(done, 8) for done in range(9)]
+    monkeypatch.delattr(explaining, "explain")
+    assert report(batch, options) == alone

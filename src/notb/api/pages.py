@@ -1,30 +1,31 @@
 """The step before a report is drawn: reads a task, and works out all that needs circuits or the prover."""
 
-from collections.abc import Sequence
+import threading
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
+from notb.api.explaining import PROBLEM, Explanation, explanation_of
 from notb.errors import NotbError
 from notb.files import read_text
 from notb.options import Options
 from notb.render import markdown
 from notb.render.page import Page
-from notb.resolve.answers import Resolution, read_answers, read_resolution
-from notb.resolve.resolver import Resolver
+from notb.resolve.answers import DesignerAnswer, Resolution, read_answers, read_resolution
 from notb.results import Result
 from notb.source.flattening import flatten, without_common_files
 from notb.source.source import Source
 from notb.store import layout
 from notb.store.reading import Folder, Pool
 from notb.store.specifications import read_specifications
-from notb.triage.analysis import Analysis
 from notb.triage.engine import Engine
 from notb.witness.explain import explain
-from notb.witness.exports import files_of
 from notb.witness.rivals import is_raw, rivals_of
-from notb.witness.survey import survey
 
-_PROBLEM = "The differences could not be worked out again: {}"
+_PAGES_AHEAD = 8
+"""How many later pages each further thread may take on while a slow one is awaited."""
 
 
 class Pages:
@@ -33,17 +34,24 @@ class Pages:
     def __init__(self, folder: Folder, engine: Engine, limits: Options) -> None:
         self.folder, self._engine, self._limits = folder, engine, limits
 
-    def page(self, task: str, with_files: bool = False) -> Page:
-        """For HTML."""
-        pool = self.folder.pool(task)
-        page = self._stored_page(task)
-        self._read_texts(page, pool)
-        try:
-            if page.rivals:
-                self._work_out(page, pool.analyse(self._engine, self._limits), with_files)
-        except NotbError as error:
-            page.problem = _PROBLEM.format(error)
-        return page
+    def each(self, tasks: Sequence[str]) -> Generator[Page, None, None]:
+        """For HTML, in order. Several are explained at once, since one task seldom keeps all workers busy."""
+        threads, stop = self._engine.bench(self._limits).workers.count, threading.Event()
+        waiting: deque[tuple[Page, Future[Explanation]]] = deque()
+        with ThreadPoolExecutor(threads) as executor:
+            try:
+                for task in tasks:
+                    page, pool = self._stored_page(task), self.folder.pool(task)
+                    self._read_texts(page, pool)
+                    engine = self._engine.for_call(lambda: stop.is_set() or self._engine.cancelled())
+                    arguments = pool, _answers_so_far(page), len(tasks) == 1, engine, self._limits
+                    waiting.append((page, executor.submit(explanation_of, *arguments)))
+                    while waiting and (waiting[0][1].done() or len(waiting) > _PAGES_AHEAD * (threads - 1)):
+                        yield _explained(*waiting.popleft())
+                while waiting:
+                    yield _explained(*waiting.popleft())
+            finally:
+                stop.set()
 
     def _short_page(self, task: str, most_rivals: int) -> Page:
         page = self._stored_page(task, most_rivals)
@@ -51,7 +59,7 @@ class Pages:
             try:
                 explain(self.folder.pool(task).analyse(self._engine, self._limits), page.rivals)
             except NotbError as error:
-                page.problem = _PROBLEM.format(error)
+                page.problem = PROBLEM.format(error)
         return page
 
     def _stored_page(self, task: str, most_rivals: int | None = None) -> Page:
@@ -85,14 +93,6 @@ class Pages:
             Path(layout.SELECTED) if self.folder.is_batch else self.folder.path.absolute() / layout.SELECTED
         )
 
-    def _work_out(self, page: Page, analysis: Analysis, with_files: bool) -> None:
-        explain(analysis, page.rivals)
-        page.findings = survey(analysis, page.rivals)
-        if with_files:
-            page.files = {rival.stem: files_of(analysis, rival) for rival in page.rivals}
-        if isinstance(result := page.outcome, Result) and result.decision == "defer" and not page.resolution:
-            page.question = Resolver(result, analysis, page.answers).question()
-
     @cached_property
     def _specifications(self) -> dict[str, str]:
         try:
@@ -118,3 +118,16 @@ class Pages:
         if found and isinstance(outcome, Result) and found.fingerprint == outcome.fingerprint:
             return found
         return None
+
+
+def _answers_so_far(page: Page) -> list[DesignerAnswer] | None:
+    """None if no question has to be found: the task is accepted, or `resolve` has stored its own."""
+    is_deferred = isinstance(page.outcome, Result) and page.outcome.decision == "defer"
+    return page.answers if is_deferred and not page.resolution else None
+
+
+def _explained(page: Page, pending: Future[Explanation]) -> Page:
+    found = pending.result()
+    page.rivals, page.findings, page.files = found.rivals, found.findings, found.files
+    page.question, page.problem = page.question or found.question, found.problem
+    return page

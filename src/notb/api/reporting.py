@@ -1,6 +1,7 @@
 """What `report` does."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 from notb.api.pages import Pages
@@ -33,7 +34,8 @@ def make_report(
     else:
         from notb.render.html import report  # slow to import
 
-        text = report(_each_page(pages, tasks, on_progress))
+        with closing(pages.each(tasks)) as each:
+            text = report(_counted(each, len(tasks), on_progress) if on_progress else each)
     if out:
         write_file(out, text)
     return text
@@ -46,10 +48,8 @@ def _check_destination(out: Path) -> None:
         raise NotbError(f"--out: {out} exists, and is no report", "options")
 
 
-def _each_page(
-    pages: Pages, tasks: Sequence[str], on_progress: Callable[[int, int], None] | None
-) -> Iterator[Page]:
-    for done, task in enumerate(tasks, 1):
-        yield pages.page(task, with_files=len(tasks) == 1)
-        if on_progress:
-            on_progress(done, len(tasks))
+def _counted(pages: Iterable[Page], total: int, on_progress: Callable[[int, int], None]) -> Iterator[Page]:
+    on_progress(0, total)
+    for done, page in enumerate(pages, 1):
+        yield page
+        on_progress(done, total)

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import click
 from rich.console import Console
@@ -61,6 +61,26 @@ def status_line() -> Iterator[None]:
         logger.removeHandler(handler)
         logger.setLevel(logging.NOTSET)
         line.live.stop()
+
+
+@contextmanager
+def report_progress() -> Iterator[Callable[[int, int], None]]:
+    """For one task, its stages. For a batch, a bar or, outside a terminal, a line now and then."""
+    has_bar, said = Console(stderr=True).is_terminal, time.monotonic()
+    with ExitStack() as stages, progress_bar("Explaining") as update_bar:
+        stages.enter_context(status_line())
+
+        def update(done: int, total: int) -> None:
+            nonlocal said
+            if total == 1:
+                return
+            stages.close()
+            update_bar(done, total)
+            if not has_bar and time.monotonic() - said > _SLOW:
+                said = time.monotonic()
+                click.echo(f"Explained {done} of {total} tasks", err=True)
+
+        yield update
 
 
 class BatchLog:

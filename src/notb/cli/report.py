@@ -27,12 +27,12 @@ def command(folder: Path, task: str | None, markdown: bool, out: Path | None, op
 
     DIR is the --out folder of triage, run, equiv or batch. A batch gets a sortable index and a page per task.
     """
-    from notb.cli._progress import progress_bar
+    from notb.cli._progress import report_progress
     from notb.store.layout import report_path
 
     if not markdown:
         out = out or report_path(folder, task)
-    with progress_bar("Explaining") as on_progress:
+    with report_progress() as on_progress:
         text = notb.report(folder, options, task=task, markdown=markdown, out=out, on_progress=on_progress)
     if out:
         click.echo(printable(f"Wrote {out}"))
