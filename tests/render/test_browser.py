@@ -7,6 +7,7 @@ import shlex
 import shutil
 
 import pytest
+from loopback import Provider
 from playwright.sync_api import sync_playwright
 from report_pools import MARKUP, POOLS, SPECIFICATION, run
 
@@ -97,6 +98,47 @@ def test_a_defer_leads_to_its_question_and_then_to_the_answers_and_files(batch, 
         assert (texts(after, ".answers li"), texts(after, ".question")) == (["For a=0, y must be z."], [])
         chosen = out / "resolved/floating/chosen.sv"
         assert (len(texts(after, ".file")), texts(after, ".file code")[0]) == (4, str(chosen))
+
+
+def test_a_defer_s_way_out_can_be_copied_and_leads_to_an_accept(notb, pool, browse, tmp_path):
+    design = """module m(input clk, rst, d, output q);
+      reg [2:0] pipe;
+      always @(posedge clk) pipe <= rst ? 0 : {pipe, d};
+      assign q = pipe[TAP];
+    endmodule"""
+    folder = pool({f"{family}/1.sv": design.replace("TAP", str(tap)) for tap, family in enumerate("abc")})
+    assert notb("triage", folder, "--out", tmp_path / "out", "-j1").exit_code == 1
+    run("report", tmp_path / "out", "-j1")
+    page = browse(tmp_path / "out/report.html")
+    assert "are proven to join under these flags, which is enough to accept" in texts(page, ".next")[0]
+    flags = copied(page, page.locator(".command button").last)
+    assert flags == "--latency 2"
+    assert run("triage", folder, *flags.split(), "-j1").startswith("ACCEPT")
+
+
+def test_a_revised_pool_says_which_design_was_replaced_and_why(notb, browse, tmp_path):
+    def reply(call):
+        is_wrong = call.model == "c" and "<your_answer>" not in call.prompt
+        return (
+            f"```verilog\nmodule m(input a, output y); assign y = {'0' if is_wrong else 'a'}; endmodule\n```"
+        )
+
+    spec, out = tmp_path / "spec.md", tmp_path / "out"
+    spec.write_text(SPECIFICATION)
+    (tmp_path / "reply").write_text("1")
+    with Provider(reply) as server:
+        models = [f"--model={family}={server.model(f'compatible:{family}')}" for family in "abc"]
+        command = ["run", spec, "--top=m", "--out", out, "-k1", "-j1", *models]
+        assert notb(*command).exit_code == 1
+        run("resolve", out, "--answers", tmp_path / "reply", "-j1")
+        run(*command, "--revise=1")
+    run("report", out, "-j1")
+    page = browse(out / "report.html")
+    assert texts(page, ".revisions li") == ["c/c-1-r1 replaces c/c-1: y is 0, but by answer 1 it must be 1"]
+    assert (texts(page, "h1"), texts(page, ".members")) == (["ACCEPT spec"], ["a/a-1, b/b-1, c/c-1-r1"])
+    assert texts(page, ".answers li") == ["For a=1, y must be 1."]
+    assert texts(page, ".file code") == [str(out / "selected.sv")]
+    assert "measured without revision" in texts(page, ".caution")[0]
 
 
 def test_the_accepted_design_can_be_copied_and_saved(batch, browse):

@@ -67,3 +67,14 @@ def test_long_runs_wide_buses_and_long_names_fit_and_stay_text(notb, pool):
     for expected in (families[3], "[red]key='h8000", "cycles 2-88  the same inputs", "y differs in bit 0."):
         assert expected in text
     assert "parameters  checked only at their defaults: W=400" in text
+
+
+def test_a_bus_keeps_one_radix_in_the_witness_the_question_and_the_summary(notb, pool, tmp_path):
+    design = """module m(input clk, rst, output reg [31:0] y);
+      always @(posedge clk) y <= rst ? 1 : y == 1 ? 2 : {};
+    endmodule"""
+    folder, out = pool({"a/1.sv": design.format(3), "b/1.sv": design.format(300)}), tmp_path / "out"
+    witness = notb("triage", folder, "--out", out, "-j1").stdout
+    assert re.findall(r"'h\w+", witness) == ["'h001"] * 2 + ["'h002"] * 2 + ["'h003", "'h12c"]
+    assert re.findall(r"\([ab]\) (\S+):", notb("resolve", out, "-j1").stdout) == ["'h003", "'h12c"]
+    assert "| **'h003** | **'h12c** |" in notb("report", out, "--markdown").stdout

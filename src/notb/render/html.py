@@ -18,7 +18,6 @@ from notb.resolve.spec_additions import spec_additions
 from notb.results import Comparison, Result
 from notb.text import cluster_names, listed, printable
 from notb.witness.rivals import is_raw
-from notb.witness.values import number
 
 _MOST_PLAIN_PAGES = 50
 """A larger batch has its pages compressed, so that the browser reads the file quickly."""
@@ -74,7 +73,6 @@ def _templates() -> Environment:
     )
     templates.tests |= {"pool": lambda outcome: isinstance(outcome, Result), "raw": is_raw}
     templates.filters |= {
-        "number": number,
         "listed": listed,
         "cluster_names": cluster_names,
         "base64": lambda text: base64.b64encode(text.encode()).decode(),

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from notb.render import next_step, wording
 from notb.render.page import Page
-from notb.render.timeline import Gap, Timeline, remarks, timeline
+from notb.render.timeline import Gap, Timeline, output_texts, remarks, timeline
 from notb.results import Result, Witness
 from notb.text import code_block, inline_code
 from notb.witness.rivals import Rival, is_raw
-from notb.witness.values import number
 
 MOST_RIVALS = 3
 """How many differences the summary of one task should be given."""
@@ -119,16 +118,16 @@ def _rival(rival: Rival) -> Iterator[str]:
 
 
 def _run_table(run: Timeline, witness: Witness, names: tuple[str, str]) -> str:
-    rows = []
+    rows, texts = [], output_texts(run, witness)
     for row in run.rows:
         if isinstance(row, Gap):
             blanks = [""] * (len(run.inputs) + 1)
             rows.append([row.cycles, row.remark, *blanks])
             continue
         bold = "**" if row is witness.steps[-1] else ""
-        inputs = [number(row.inputs[name]) for name in run.inputs]
+        inputs = [run.text(row, name) for name in run.inputs]
         outputs = [
-            f"{bold}{number(value)}{bold}" if row.compared or row.apart else ""
+            f"{bold}{texts[value]}{bold}" if row.compared or row.apart else ""
             for value in row.outputs[witness.output]
         ]
         rows.append([str(row.cycle), *inputs, *outputs])

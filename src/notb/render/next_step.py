@@ -24,10 +24,12 @@ def resolve_command(page: Page, folder: Path) -> str:
 
 def labels(question: DesignerQuestion) -> list[str]:
     """Of its choices, in one radix."""
-    if not question.probe.steps or question.probe.word:
-        return [choice.label for choice in question.choices]
-    texts = in_one_radix([choice.value for choice in question.choices])
-    return [texts[choice.value] for choice in question.choices]
+    probe, choices = question.probe, question.choices
+    if not probe.output:
+        return [choice.label for choice in choices]
+    # A word that never comes is stored as Z, and its label says so.
+    texts = in_one_radix([each.value for each in choices if not probe.word or each.value.strip("z")])
+    return [texts.get(choice.value, choice.label) for choice in choices]
 
 
 def without_question(result: Result) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from notb.results import Step, Witness
+from notb.results import ChannelLog, Step, Witness
 from notb.text import listed, plural
-from notb.witness.values import bit_numbers
+from notb.witness.values import bit_numbers, in_one_radix
 
 _LONGEST_REPEAT = 6
 _FIRST_ROWS = 3
@@ -38,6 +38,11 @@ class Timeline(NamedTuple):
     idle: list[str]
     """Those that get none, since they are 0 throughout."""
     rows: list[Step | Gap]
+    texts: dict[str, dict[str, str]]
+    """For each input, the text of each of its values, in one radix."""
+
+    def text(self, step: Step, name: str) -> str:
+        return self.texts[name][step.inputs[name]]
 
 
 def timeline(steps: Sequence[Step], regular_clock: str | None, most: int | None = None) -> Timeline:
@@ -50,7 +55,25 @@ def timeline(steps: Sequence[Step], regular_clock: str | None, most: int | None 
     rows = _without_repeats(steps)
     if most and len(rows) > most:
         rows = _without_middle(rows, most)
-    return Timeline([name for name in names if name not in idle], idle, rows)
+    inputs, shown = [name for name in names if name not in idle], _steps(rows)
+    texts = {name: in_one_radix({step.inputs[name] for step in shown}) for name in inputs}
+    return Timeline(inputs, idle, rows, texts)
+
+
+def _steps(rows: list[Step | Gap]) -> list[Step]:
+    return [row for row in rows if isinstance(row, Step)]
+
+
+def output_texts(run: Timeline, witness: Witness) -> dict[str, str]:
+    """The text of each value that the witness's output takes in either design, in one radix."""
+    shown = [digits for step in _steps(run.rows) for digits in step.outputs[witness.output]]
+    return in_one_radix({*shown, *witness.values})
+
+
+def transfer_texts(log: ChannelLog) -> dict[str, dict[str, str]]:
+    """For each port of a channel, the text of each word that passed in either design, in one radix."""
+    words = [each.values for transfers in log.transfers for each in transfers]
+    return {name: in_one_radix({each[name] for each in words}) for name in (words[0] if words else ())}
 
 
 def _without_repeats(steps: Sequence[Step]) -> list[Step | Gap]:

@@ -28,6 +28,8 @@ class Stretch(NamedTuple):
     label: str = ""
     whole: str = ""
     """The value, if the label is only a part of it."""
+    marked: int | None = None
+    """Which of its columns has the marker. The label then stands there."""
 
 
 class WaveRow(NamedTuple):
@@ -55,7 +57,6 @@ class Waves(NamedTuple):
     """Of a column, in pixels."""
     cycles: list[CycleHeading]
     rows: list[WaveRow]
-    has_gaps: bool
     needs_table: bool
     """Some values are wide, so those at the difference are listed too."""
 
@@ -82,8 +83,7 @@ def waves_of(rivals: Sequence[Rival]) -> Waves:
     for_labels = round(longest * _PIXELS_PER_CHARACTER) + _LABEL_PADDING
     width = max(for_labels, min(_WIDEST_COLUMN, _PAGE_WIDTH // len(columns)), _NARROWEST_COLUMN)
     is_wide = len(first.values[0]) > 16 or any(each.whole for row in rows for each in row.stretches)
-    has_gaps = any(len(column) > 1 for column in columns)
-    return Waves(width, _cycles(columns), rows, has_gaps, is_wide and not first.channels)
+    return Waves(width, _cycles(columns), rows, is_wide and not first.channels)
 
 
 def _spans(witness: Witness) -> list[range]:
@@ -161,7 +161,7 @@ def _output_rows(name: str, sides: list[_Side]) -> Iterator[WaveRow]:
             name,
             bits,
             [side.name for side in owners],
-            _stretches(trace, texts),
+            _stretches(trace, texts, column),
             _pieces(lasts[index], others),
             column if is_named else None,
             sorted({each for side in owners for each in side.earlier(name)}),
@@ -177,19 +177,20 @@ def _pieces(text: str, others: list[str]) -> list[tuple[str, bool]]:
     return [("".join(digit for digit, _ in run), differs) for differs, run in runs]
 
 
-def _stretches(trace: _Trace, texts: dict[str, str]) -> list[Stretch]:
-    stretches = []
+def _stretches(trace: _Trace, texts: dict[str, str], marked: int = -1) -> list[Stretch]:
+    stretches, end = [], 0
     for digits, run in groupby(trace):
         columns = len(list(run))
+        start, end = end, end + columns
         if digits is None:
             stretches.append(Stretch("changing", columns, "…"))
             continue
         text = texts[digits]
         shape = _SHAPES[text] if len(digits) == 1 or text in ("X", "Z") else "bus"
-        if len(text) <= _LONGEST_LABEL:
-            stretches.append(Stretch(shape, columns, text))
-        else:
-            stretches.append(Stretch(shape, columns, f"{text[:6]}…{text[-6:]}", text))
+        label, whole = (text, "") if len(text) <= _LONGEST_LABEL else (f"{text[:6]}…{text[-6:]}", text)
+        stretches.append(
+            Stretch(shape, columns, label, whole, marked - start if start <= marked < end else None)
+        )
     return stretches
 
 

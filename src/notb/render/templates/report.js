@@ -28,6 +28,7 @@ async function followAddress() {
   const rivals = all(".chooser button").map((button) => button.dataset.choose);
   const named = address().get("rival");
   if (rivals.length) choose(rivals.includes(named) ? named : rivals[0]);
+  if (rivals.includes(named)) one(".comparison").scrollIntoView();
 }
 
 function choose(rival) {
@@ -37,14 +38,17 @@ function choose(rival) {
   for (const part of all("[data-of]")) part.hidden = !part.dataset.of.split(",").includes(rival);
   for (const button of all(".chooser button")) button.ariaPressed = String(button.dataset.choose === rival);
   for (const row of all(".difference > div > table [data-owners]")) {
-    const isChosen = row.dataset.owners.split(",").includes(rival);
-    row.classList.toggle("other", !isChosen && !row.matches(".first"));
+    const owners = row.dataset.owners.split(",");
+    const isChosen = owners.includes(rival), isFirst = row.matches(".first");
+    row.classList.toggle("other", !isChosen && !isFirst);
+    if (!row.matches(".named")) one("small", row).textContent = !isChosen ? owners[0] : isFirst ? "both" : rival;
   }
   const pane = one(".designs > [data-tints]:not([hidden])");
   const codes = [one(".designs .code"), one(".code", pane)];
   JSON.parse(pane.dataset.tints).forEach((tints, side) => {
     tint(codes[side], tints);
     markOwnLines(codes[side], codes[1 - side]);
+    listPlaces(codes[side]);
   });
   showDifferences(section);
 }
@@ -61,6 +65,18 @@ function tint(code, tints) {
   }
 }
 
+// Tinted lines may lie out of view, so the heading leads to each run of them.
+function listPlaces(code) {
+  const starts = all(":not(.giving) + .giving, .giving:first-child", code);
+  const buttons = starts.map((line) => {
+    const button = Object.assign(document.createElement("button"), { type: "button", className: "link" });
+    button.textContent = line.dataset.n;
+    button.addEventListener("click", () => (code.scrollTop = line.offsetTop - 60));
+    return button;
+  });
+  one(".places", code.parentNode).replaceChildren(starts.length ? "The value comes from line" : "", ...buttons);
+}
+
 function markOwnLines(code, other) {
   const bare = (line) => line.textContent.split("//")[0].replace(/\s/g, "");
   const theirs = new Set([...other.children].map(bare));
@@ -72,6 +88,9 @@ function showDifferences(within) {
   for (const waves of all(".waves", within)) {
     waves.style.setProperty("--names", `${one("th", waves).offsetWidth}px`);
     waves.scrollLeft = waves.scrollWidth;
+    for (const entry of all("[data-explains]", waves.nextElementSibling)) {
+      entry.hidden = !one(`tr:is(:not(.other), .named) .${entry.dataset.explains}`, waves);
+    }
   }
   for (const run of all(".run")) run.scrollTop = run.scrollHeight;
 }

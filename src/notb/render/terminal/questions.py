@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from notb.render import wording
+from notb.render import next_step, wording
 from notb.render.terminal.layout import indented, labelled, plain
 from notb.render.terminal.runs import show_run
 from notb.render.timeline import stays_zero, timeline
@@ -41,10 +41,10 @@ def _choices(question: DesignerQuestion) -> list[Text]:
         yes = plain("yes, ") + plain(question.choices[0].label, "bold")
         return [yes, plain("no") + plain(" (or type the right value)", "dim"), plain("any value is fine")]
     texts = [
-        plain(choice.label, "bold")
+        plain(label, "bold")
         + plain(f": {listed(choice.families)}")
         + plain(f" ({cluster_names(choice.clusters)})", "dim")
-        for choice in question.choices
+        for label, choice in zip(next_step.labels(question), question.choices, strict=True)
     ]
     neither, either = ("neither", "either") if len(texts) == 2 else ("none of these", "any of these")
     hint = " (or type the value)" if question.probe.output else ""

@@ -7,9 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from notb.render.terminal.layout import empty_table, fits, indented, labelled, plain
-from notb.render.timeline import Gap, Timeline, remarks, timeline
+from notb.render.timeline import Gap, Timeline, output_texts, remarks, timeline, transfer_texts
 from notb.results import Difference, Step, Witness
-from notb.witness.values import assignments, number
 
 _MOST_ROWS = 12
 
@@ -26,19 +25,19 @@ def show_difference(console: Console, difference: Difference, names: tuple[str, 
     if witness.channels:
         indented(console, labelled(_transfer_rows(witness, names)))
         return
-    output = witness.output
+    run = timeline(witness.steps, witness.regular_clock, _MOST_ROWS)
+    output, texts = witness.output, output_texts(run, witness)
 
     def cells(step: Step) -> list[Text]:
         style = ("bold red" if step is witness.steps[-1] else "yellow") if output in step.apart else ""
         shows = step.compared or output in step.apart
-        return [plain(number(digits) if shows else "-", style) for digits in step.outputs[output]]
+        return [plain(texts[digits] if shows else "-", style) for digits in step.outputs[output]]
 
-    run = timeline(witness.steps, witness.regular_clock, _MOST_ROWS)
     show_run(console, run, [f"{output} in {name}" for name in names], cells)
     indented(console, *(plain(remark, "dim") for remark in remarks(witness, run.idle)))
     if witness.lag:
         fast, slow = (0, 1) if witness.lag > 0 else (1, 0)
-        early, late = (number(witness.values[side]) for side in (fast, slow))
+        early, late = (texts[witness.values[side]] for side in (fast, slow))
         when = witness.cycle - abs(witness.lag)
         indented(
             console, plain(f"{names[slow]} ends with {late}, but {names[fast]} has {early} in cycle {when}.")
@@ -48,11 +47,12 @@ def show_difference(console: Console, difference: Difference, names: tuple[str, 
 def _transfer_rows(witness: Witness, names: tuple[str, str]) -> Iterator[tuple[str, Text]]:
     """The last words that passed on each channel, in each design."""
     for log in witness.channels:
+        texts = transfer_texts(log)
         for name, transfers in zip(names, log.transfers, strict=True):
-            words = [
-                f"{'/'.join(map(number, each.values.values())) or 'one'} in cycle {each.cycle}"
-                for each in transfers[-_MOST_ROWS:]
-            ]
+            words = []
+            for each in transfers[-_MOST_ROWS:]:
+                word = "/".join(texts[port][digits] for port, digits in each.values.items())
+                words.append(f"{word or 'one'} in cycle {each.cycle}")
             earlier = [f"{len(transfers) - len(words)} earlier"] * (len(transfers) > len(words))
             yield f"{log.direction} on {log.name}, {name}", plain(", ".join(earlier + words) or "nothing")
 
@@ -82,7 +82,7 @@ def _table(run: Timeline, headings: Sequence[str], cells: Cells, stacked: bool) 
             table.add_row(row.cycles, *marks, style="dim")
         else:
             cycle = [str(row.cycle)] if has_cycles else []
-            inputs = [number(row.inputs[name]) for name in run.inputs]
+            inputs = [run.text(row, name) for name in run.inputs]
             table.add_row(*cycle, *inputs, *cells(row), style="" if row.compared else "dim")
     return table
 
@@ -98,8 +98,9 @@ def _listing(run: Timeline, headings: Sequence[str], cells: Cells) -> Iterable[R
             before = before if row.repeats else {}
             continue
         changed = [name for name in run.inputs if row.inputs[name] != before.get(name)]
+        values = ", ".join(f"{name}={run.text(row, name)}" for name in changed)
         label = f"cycle {row.cycle}" if len(run.rows) > 1 else "inputs"
-        table.add_row(label, plain(assignments(row, changed) or "no change"))
+        table.add_row(label, plain(values or "no change"))
         before = row.inputs
     yield table
     last = run.rows[-1]
