@@ -18,7 +18,7 @@ from notb.source.source import Source
 _LANES, _STEPS = 8, 60
 
 
-def _random_text(seed):
+def random_text(seed):
     """Ports with byte masks, unknown operands, a reset pointer, a gated clock, and blocks that can clash."""
     rng = random.Random(seed)
     depth, width = rng.choice([2, 3, 4, 6]), rng.choice([2, 2, 4, 70])
@@ -61,7 +61,7 @@ def check(seed, counts: Counter):
     designs = []
     for kind in (WholeMemory, FlipFlops):
         with patch.object(lowering, "lowered_memory", kind):
-            designs.append(elaborate(Source.of(_random_text(seed)), "t", {}))
+            designs.append(elaborate(Source.of(random_text(seed)), "t", {}))
     if not designs[0].rams:
         return []
     counts["memories", "designs"] += 1

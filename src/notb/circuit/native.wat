@@ -1,16 +1,27 @@
 ;; The inner loop of a long simulation, as WebAssembly that wasmtime compiles to machine code.
 ;;
-;; It interprets a table that native.py writes. A value is 64 lanes in an i64, and its inverse is in the next
-;; one. All operands are byte offsets. An instruction is four i32s: an output above 15 makes it the gate
+;; It interprets a table that native_program.py writes. A value is 64 lanes in an i64, and its inverse is in
+;; the next one. All operands are byte offsets. An instruction is four i32s: an output above 15 makes it the gate
 ;; `out = s ? a : b`, and any other is one of the codes in $special.
 (module
   (import "" "memory" (memory 1))
-  (global $seed (export "seed") (mut i64) (i64.const 1))
-  (global $trace (export "trace") (mut i32) (i32.const 0))
+  (global $seed (mut i64) (i64.const 1))
+  (global $lane (mut i32) (i32.const -1))
+  (global $given (mut i32) (i32.const 0))
+  (global $trace (mut i32) (i32.const 0))
+
+  ;; Unless $lane is negative, all lanes take its random bits.
+  (func (export "start") (param $seed i64) (param $lane i32)
+    (global.set $seed (local.get $seed))
+    (global.set $lane (local.get $lane)))
 
   ;; Runs up to $steps steps, and returns how many are left after the first in which $stop is high.
-  (func (export "run") (param $first i32) (param $end i32) (param $steps i32) (param $stop i32) (result i32)
+  ;; The given inputs start where the table ends.
+  (func (export "run")
+    (param $first i32) (param $end i32) (param $trace i32) (param $steps i32) (param $stop i32) (result i32)
     (local $at i32) (local $out i32) (local $s i64) (local $b i64)
+    (global.set $given (local.get $end))
+    (global.set $trace (local.get $trace))
     (loop $step
       (local.set $at (local.get $first))
       (loop $instruction
@@ -36,20 +47,28 @@
     (i64.store offset=8 (local.get $out) (i64.xor (local.get $value) (i64.const -1))))
 
   (func $special (param $code i32) (param $p i32) (param $q i32) (param $r i32)
-    (block $clear (block $write (block $read (block $record (block $random
-      (br_table $random $record $read $write $clear (local.get $code)))
+    (local $bits i64)
+    (block $clear (block $write (block $read (block $record (block $given (block $random
+      (br_table $random $given $record $read $write $clear (local.get $code)))
       ;; 0: $p takes random bits, from a xorshift generator with a multiplier to hide its linearity.
       (global.set $seed (i64.xor (global.get $seed) (i64.shr_u (global.get $seed) (i64.const 12))))
       (global.set $seed (i64.xor (global.get $seed) (i64.shl (global.get $seed) (i64.const 25))))
       (global.set $seed (i64.xor (global.get $seed) (i64.shr_u (global.get $seed) (i64.const 27))))
-      (return (call $set (local.get $p) (i64.mul (global.get $seed) (i64.const 0x2545F4914F6CDD1D)))))
-      ;; 1: $p is appended to the trace.
-      (i64.store (global.get $trace) (i64.load (local.get $p)))
+      (local.set $bits (i64.mul (global.get $seed) (i64.const 0x2545F4914F6CDD1D)))
+      (if (i32.ge_s (global.get $lane) (i32.const 0))
+        (then (local.set $bits (i64.sub (i64.const 0)
+          (i64.and (i64.const 1) (i64.shr_u (local.get $bits) (i64.extend_i32_u (global.get $lane))))))))
+      (return (call $set (local.get $p) (local.get $bits))))
+      ;; 1: $p takes the next of the given inputs.
+      (call $set (local.get $p) (i64.load (global.get $given)))
+      (return (global.set $given (i32.add (global.get $given) (i32.const 8)))))
+      ;; 2: the lanes in which both $p and $q are high are appended to the trace.
+      (i64.store (global.get $trace) (i64.and (i64.load (local.get $p)) (i64.load (local.get $q))))
       (return (global.set $trace (i32.add (global.get $trace) (i32.const 8)))))
-      ;; 2 and 3: the port that $q describes reads or writes the memory at $p, in the lanes of $r.
+      ;; 3 and 4: the port that $q describes reads or writes the memory at $p, in the lanes of $r.
       (return (call $access (local.get $p) (local.get $q) (i64.load (local.get $r)) (i32.const 0))))
       (return (call $access (local.get $p) (local.get $q) (i64.load (local.get $r)) (i32.const 1))))
-    ;; 4: the memory from $p up to $q is cleared, in the lanes of $r.
+    ;; 5: the memory from $p up to $q is cleared, in the lanes of $r.
     (if (i64.eqz (i64.load (local.get $r))) (then (return)))
     (loop $word
       (if (i64.ne (i64.load (local.get $p)) (i64.const 0))

@@ -1,16 +1,66 @@
 """What machines show under a stimulus."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from notb.circuit.graph import TRUE
 from notb.circuit.machine import Machine, Output
+from notb.circuit.native_program import Probe
+from notb.circuit.replay import Replay, Row
 from notb.circuit.simulation import simulate
 from notb.circuit.stimulus import Stimulus
 
+_DIGITS = bytes.maketrans(bytes([0, 1, 2, 4]), b"01xz")
 
-def run(machine: Machine, stimulus: Stimulus) -> Iterator[list[int]]:
+
+def _check_pace(machine: Machine, stimulus: Stimulus) -> None:
     if stimulus.pace.by_cycle and not machine.by_cycle:
         raise ValueError("this machine needs a stimulus in levels")
+
+
+def run(machine: Machine, stimulus: Stimulus) -> Iterator[list[int]]:
+    """The value of every literal. For a long run or a large machine, `probed` is far quicker."""
+    _check_pace(machine, stimulus)
     return simulate(machine.circuit, stimulus.frames, stimulus.lanes)
+
+
+def probed(machine: Machine, stimulus: Stimulus, probes: Iterable[Probe]) -> Iterable[Row]:
+    _check_pace(machine, stimulus)
+    return Replay(machine.circuit, probes).rows(stimulus.frames, stimulus.lanes)
+
+
+class OutputRows:
+    """Some outputs of a machine in each step. An output's part of a row is `compared`, then its rails."""
+
+    def __init__(self, machine: Machine, stimulus: Stimulus, names: Iterable[str]) -> None:
+        probes: list[Probe] = []
+        self.parts: dict[str, slice] = {}
+        for name in names:
+            output, start = machine.outputs[name], len(probes)
+            probes += [(literal, TRUE) for literal in (output.compared, *output.rails)]
+            self.parts[name] = slice(start, len(probes))
+        self.rows = list(probed(machine, stimulus, probes))
+
+
+def lanes_apart(a: Row, b: Row) -> int:
+    """Where one output's parts of two rows differ, in whether it is compared or in what it then shows."""
+    lanes = 0
+    if a != b:
+        for p, q in zip(a, b, strict=True):
+            lanes |= p ^ q
+    return lanes & (a[0] | b[0])
+
+
+def digits_of(part: Row) -> str:
+    """As `shown`, from an output's part of a row in one lane."""
+    width = len(part) // 3
+    one, unknown, floating = (int.from_bytes(part[1 + n * width :][:width], "little") for n in range(3))
+    unknown &= ~floating
+    return (
+        (one & ~unknown & ~floating | unknown << 1 | floating << 2)
+        .to_bytes(width)
+        .translate(_DIGITS)
+        .decode()
+    )
 
 
 def shown(output: Output, values: list[int], lane: int = 0) -> str:

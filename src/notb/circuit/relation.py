@@ -2,7 +2,7 @@
 
 A relation says which outputs count and when. `view` is what a simulation compares, and `miter` is the
 question whose proof joins two machines. If their views differ in some run, that run must raise the miter.
-A looser relation, such as one that allows a latency, is a subclass with its own `view` and `miter`.
+A looser relation, such as one that allows a latency, is a subclass with its own `view`, `probes` and `miter`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,9 +11,10 @@ from msgspec import Struct
 
 from notb.circuit.driver import Pace
 from notb.circuit.environment import LIVE, Environment
-from notb.circuit.graph import Graph
+from notb.circuit.graph import TRUE, Graph
 from notb.circuit.machine import Goal, Machine, Output
-from notb.circuit.observation import run
+from notb.circuit.native_program import Probe
+from notb.circuit.observation import probed
 from notb.circuit.questions import Harness, Question
 from notb.circuit.stimulus import Stimulus
 
@@ -38,6 +39,11 @@ class Relation(Struct, frozen=True):
             seen += output_view(machine.outputs[name], values)
         return tuple(seen)
 
+    def probes(self, machine: Machine) -> list[Probe]:
+        """Those whose row is the `view`."""
+        outputs = [machine.outputs[name] for name in self.names(machine)]
+        return [(rail, output.compared) for output in outputs for rail in (TRUE, *output.rails)]
+
     def miter(self, a: Machine, b: Machine) -> Question:
         """Can the machines' views differ?"""
         harness = Harness(self.environment, Pace.of([a, b]))
@@ -51,20 +57,25 @@ class Relation(Struct, frozen=True):
         self, machine: Machine, stimulus: Stimulus, goals: Iterable[Goal] = ()
     ) -> tuple[View, set[Goal]]:
         """A hash of each step's view, and those of the goals that the same simulation did not meet."""
-        hashes, unmet = [], set(goals)
-        for frame, values in zip(stimulus.frames, run(machine, stimulus), strict=True):
-            hashes.append(hash(self.view(machine, values)))
+        goals, probes = list(goals), self.probes(machine)
+        rows = probed(machine, stimulus, probes + goals)
+        if not goals:
+            return tuple(map(hash, rows)), set()
+        hashes, unmet = [], dict(enumerate(goals, len(probes)))
+        for frame, row in zip(stimulus.frames, rows, strict=True):
+            hashes.append(hash(row[: len(probes)]))
             live = frame.get(LIVE, 0)
-            unmet = {(p, q) for p, q in unmet if not values[p] & values[q] & live}
-        return tuple(hashes), unmet
+            unmet = {place: goal for place, goal in unmet.items() if not row[place] & live}
+        return tuple(hashes), set(unmet.values())
 
     def first_difference(self, a: Machine, b: Machine, stimulus: Stimulus) -> Stimulus | None:
         """The shortest of the runs that tell two machines apart, ending where it does."""
-        for step, (left, right) in enumerate(zip(run(a, stimulus), run(b, stimulus), strict=True)):
-            lanes = 0
-            for p, q in zip(self.view(a, left), self.view(b, right), strict=True):
-                lanes |= p ^ q
-            if lanes:
+        views = [probed(machine, stimulus, self.probes(machine)) for machine in (a, b)]
+        for step, (left, right) in enumerate(zip(*views, strict=True)):
+            if left != right:
+                lanes = 0
+                for p, q in zip(left, right, strict=True):
+                    lanes |= p ^ q
                 lowest = (lanes & -lanes).bit_length() - 1
                 return stimulus.lane(lowest, step + 1)
         return None

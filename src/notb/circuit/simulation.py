@@ -65,9 +65,13 @@ class Evaluator:
         return values
 
 
+def definition(operation: Operation) -> tuple[Graph, list[int], list[int]]:
+    """The gates of a product or a division, with the bits of its operands and of its result."""
+    return _definition(operation.kind, tuple(map(len, operation.operands)), operation.width)
+
+
 @lru_cache(maxsize=64)
 def _definition(kind: Kind, widths: tuple[int, ...], width: int) -> tuple[Graph, list[int], list[int]]:
-    """The gates of a product or a division, with the bits of its operands and of its result."""
     graph = Graph()
     operands = tuple(tuple(graph.leaf() for _ in range(count)) for count in widths)
     result = words.in_gates(graph, Operation(kind, operands, width))
@@ -75,7 +79,7 @@ def _definition(kind: Kind, widths: tuple[int, ...], width: int) -> tuple[Graph,
 
 
 def _arithmetic(operation: Operation, lanes: int) -> Function:
-    graph, leaves, result = _definition(operation.kind, tuple(map(len, operation.operands)), operation.width)
+    graph, leaves, result = definition(operation)
     evaluator = Evaluator(graph, lanes)
 
     def evaluate(given: list[list[int]]) -> list[int]:

@@ -2,14 +2,17 @@
 
 import random
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 
 from msgspec import Struct
 
 from notb.circuit.driver import Pace, drive
 from notb.circuit.environment import LIVE, Environment, Pin
-from notb.circuit.machine import Assembly, Circuit
-from notb.circuit.simulation import Frame, simulate
+from notb.circuit.graph import TRUE
+from notb.circuit.machine import Assembly
+from notb.circuit.replay import Replay, Row
+from notb.circuit.sharing import map_shared
+from notb.circuit.simulation import Frame
 
 
 class Stimulus(Struct, frozen=True):
@@ -17,18 +20,23 @@ class Stimulus(Struct, frozen=True):
     pace: Pace
     lanes: int
     frames: list[Frame]
+    """Equal ones may be one object: see `sharing`."""
 
     @staticmethod
     def chosen(environment: Environment, pace: Pace, choices: Iterable[Frame], lanes: int = 1) -> "Stimulus":
         """What the environment makes of free choices. The frames of a stimulus are valid choices too."""
         out = Assembly()
         pins = drive(out, environment, pace)
-        circuit = Circuit(out.graph, list(out.inputs.items()), list(out.states.values()))
-        frames: list[Frame] = [
-            {pin: values[literal] for pin, literal in pins.items() if values[literal]}
-            for values in simulate(circuit, choices, lanes)
-        ]
-        return Stimulus(environment, pace, lanes, frames)
+        ruled = {pin: literal for pin, literal in pins.items() if literal != out.inputs.get(pin)}
+        circuit, copy = out.finish(ruled.values())
+        choices = list(choices)
+        rows = Replay(circuit, [(copy(literal), TRUE) for literal in ruled.values()]).rows(choices, lanes)
+
+        def frame(choice: Frame, row: Row) -> Frame:
+            whole = {**choice, **dict(zip(ruled, row, strict=True))}
+            return {pin: value for pin, value in whole.items() if value and pin in pins}
+
+        return Stimulus(environment, pace, lanes, map_shared(frame, choices, list(rows)))
 
     @staticmethod
     def random(environment: Environment, pace: Pace, steps: int, lanes: int, seed: int = 0) -> "Stimulus":
@@ -36,9 +44,9 @@ class Stimulus(Struct, frozen=True):
 
     def lane(self, lane: int, steps: int) -> "Stimulus":
         """The first steps of one run."""
-        frames: list[Frame] = [
-            {pin: 1 for pin, lanes in frame.items() if lanes >> lane & 1} for frame in self.frames[:steps]
-        ]
+        frames = self.frames[:steps]
+        if self.lanes > 1:
+            frames = map_shared(lambda frame: {pin: 1 for pin in frame if frame[pin] >> lane & 1}, frames)
         return Stimulus(self.environment, self.pace, 1, frames)
 
     def in_levels(self) -> "Stimulus":
@@ -51,16 +59,22 @@ class Stimulus(Struct, frozen=True):
             return self
         (clock,) = self.environment.clocks
         toggle = clock._replace(kind="toggle")
-        frames: list[Frame] = []
-        for frame, following in zip(self.frames, self.frames[1:], strict=False):
-            frames.append(frame)
-            if edge := frame.get(toggle, 0):
-                early = frame.get(LIVE, 0) if self.environment.assumes else 0
+        assumes = self.environment.assumes
+
+        def phases(frame: Frame, following: Frame | None = None) -> list[Frame]:
+            if not (edge := frame.get(toggle, 0)):
+                return [frame]
+            high = frame
+            if following is not None and (early := frame.get(LIVE, 0)):
                 high = {
                     p: frame.get(p, 0) & ~early | following.get(p, 0) & early for p in {*frame, *following}
                 }
-                frames.append(high | {clock: edge, toggle: edge})
-        return Stimulus(self.environment, Pace(), self.lanes, frames + self.frames[-1:])
+            return [frame, {**high, clock: edge, toggle: edge}]
+
+        cycles = map_shared(phases, self.frames[:-1], *[self.frames[1:]] * assumes)
+        return Stimulus(
+            self.environment, Pace(), self.lanes, [*chain.from_iterable(cycles), *self.frames[-1:]]
+        )
 
 
 def random_choices(environment: Environment, steps: int, lanes: int, seed: int = 0) -> Iterator[Frame]:

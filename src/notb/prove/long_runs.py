@@ -1,23 +1,41 @@
 """Long random runs of a question, to meet deep differences and to sample the states that can be reached."""
 
 import random
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import count, groupby
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import compress, count, groupby, starmap
+from typing import NamedTuple
 
 from notb.circuit.environment import Pin
-from notb.circuit.graph import FALSE
+from notb.circuit.graph import FALSE, TRUE
 from notb.circuit.machine import Assembly
 from notb.circuit.native import ALL, LANES, Simulator
 from notb.circuit.questions import Question
+from notb.circuit.replay import lane_of
 from notb.circuit.simulation import Frame
 from notb.prove.deadline import Deadline
 
 _SAMPLES = 24
 """Taken evenly from a run, after a few more near its start."""
-_SLICE = 10_000_000
-"""Gate evaluations between two looks at the clock."""
+_SHORT_RUN = 32
+"""Steps. A longer run gets steady inputs where it can, which makes it cheap to keep and easy to read."""
+_STEADYING_SECONDS = 1
 EXACT_MEMORY_BITS = 1 << 25
 """Each takes 8 bytes. Larger memories are folded, so that a run may then be wrong."""
+
+
+class _Hold(NamedTuple):
+    """Two state bits that can override a port: while `on`, all its pins have the `level`."""
+
+    on: int
+    level: int
+    choices: tuple[int, ...]
+    """The levels worth trying, with the one at rest first."""
+
+
+_Held = Mapping[_Hold, int]
+"""The level of each port that is held."""
 
 
 class _RandomDriver:
@@ -31,17 +49,22 @@ class _RandomDriver:
         self._odds: dict[int, int] = {}
         """For each habit, it is on in one lane out of 2 to this power."""
         self.pins: dict[Pin, int] = {}
+        self.holds: list[_Hold] = []
         resets = question.environment.resets
         for (kind, port), group in groupby(
             sorted(pin for pin, _ in question.circuit.inputs), lambda p: p[:2]
         ):
             pins = list(group)
             if kind == "toggle":
-                self.pins |= {pin: self._graph.and_(self._habit(2), self._chance(2)) ^ 1 for pin in pins}
+                bits = [self._graph.and_(self._habit(2), self._chance(2)) ^ 1 for _ in pins]
+                choices: tuple[int, ...] = (1,)
             elif port in resets:
-                self.pins[pins[0]] = self._graph.and_(self._habit(3), self._chance(5)) ^ resets[port] ^ 1
+                bits = [self._graph.and_(self._habit(3), self._chance(5)) ^ resets[port] ^ 1]
+                choices = (resets[port] ^ 1,)
             else:
-                self.pins |= zip(pins, self._port(len(pins)), strict=True)
+                bits, choices = self._port(len(pins)), (0, 1)
+            self.holds.append(hold := _Hold(out.state(), out.state(), choices))
+            self.pins |= zip(pins, (self._graph.mux(hold.on, hold.level, bit) for bit in bits), strict=True)
 
     def _habit(self, halvings: int) -> int:
         q = self._out.state()
@@ -81,14 +104,101 @@ class _Runs:
         raised = out.graph.any(copy.many(question.targets))
         self.failed = out.state()
         out.update(self.failed, out.graph.or_(self.failed, raised))
-        stop, recorded = (raised, list(self.driver.pins.values())) if searching else (FALSE, [])
-        self.simulator = Simulator(out.whole(), stop, recorded, address_bits)
+        stop = out.graph.and_(raised, self.failed ^ 1) if searching else FALSE
+        probes = [(literal, TRUE) for literal in self.driver.pins.values()] if searching else []
+        self.simulator = Simulator(out.whole(), stop, probes, address_bits)
 
-    def start(self, seed: int) -> random.Random:
+    def start(self, seed: int, lane: int | None = None) -> random.Random:
         rng = random.Random(seed)
-        self.simulator.power_up(seed)
-        self.simulator.set(self.driver.habits(rng))
+        self.simulator.power_up(seed, lane)
+        self.simulator.set(_spread(self.driver.habits(rng), lane))
         return rng
+
+    def slices(
+        self, seed: int, steps: int, lane: int | None = None, held: Sequence[_Held] = ()
+    ) -> Iterator[tuple[int, int]]:
+        """The length of each part of a run, and the lanes in which it ended by first raising a target.
+
+        With a `lane`, all lanes repeat that one, but for the ports that each has `held`.
+        """
+        rng, simulator = self.start(seed, lane), self.simulator
+        for hold in self.driver.holds if held else ():
+            levels = [held[at % len(held)].get(hold) for at in range(LANES)]
+            on, high = (
+                sum(1 << at for at, level in enumerate(levels) if level in of) for of in ((0, 1), (1,))
+            )
+            simulator.set({hold.on: on, hold.level: high})
+        done, change = 0, 64
+        while done < steps:
+            length, lanes = simulator.run(min(simulator.longest_run, steps - done, change - done))
+            yield length, lanes
+            done += length
+            if done == change:  # habits last longer and longer, and in half of the lanes for good
+                half, habits = (1 << LANES // 2) - 1, self.driver.habits(rng)
+                now = zip(habits.items(), simulator.get(list(habits)), strict=True)
+                simulator.set(_spread({q: (old & half) | (new & ~half) for (q, new), old in now}, lane))
+                change += change // 2
+
+
+def _spread(state: dict[int, int], lane: int | None) -> dict[int, int]:
+    return state if lane is None else {q: ALL * (lanes >> lane & 1) for q, lanes in state.items()}
+
+
+class _Hit(NamedTuple):
+    """A lane of a random run that raised a target."""
+
+    runs: _Runs
+    seed: int
+    steps: int
+    lane: int
+
+    def inputs(self) -> list[Frame]:
+        if self.steps <= _SHORT_RUN:
+            return self._recorded({})
+        at_rest = {hold: hold.choices[0] for hold in self.runs.driver.holds}
+        return self._recorded(at_rest) or self._recorded(self._steadiest())
+
+    def _recorded(self, held: _Held) -> list[Frame]:
+        """Makes the run again, to write it down. Empty if it then raises no target."""
+        pins, rows = list(self.runs.driver.pins), list[tuple[bytes]]()
+
+        @cache
+        def frame(row: bytes) -> Frame:
+            return dict.fromkeys(compress(pins, row), 1)
+
+        for length, lanes in self.runs.slices(self.seed, self.steps, self.lane, [held]):
+            rows += lane_of(self.runs.simulator.trace(length), len(pins)) if pins else [(b"",)] * length
+            if lanes:
+                return list(starmap(frame, rows))
+        return []
+
+    def _steadiest(self) -> _Held:
+        """As many ports as can be held: each is tried alone, then ever more together."""
+        deadline, holds = Deadline(_STEADYING_SECONDS), self.runs.driver.holds
+        alone = [{hold: level} for hold in holds for level in hold.choices]
+        harmless: dict[_Hold, int] = {}
+        for held in self._raising(alone, deadline):
+            harmless = {**held, **harmless}
+        kept: dict[_Hold, int] = {}
+        while untried := [item for item in harmless.items() if item[0] not in kept][:LANES]:
+            together = [kept | dict(untried[: 1 + at]) for at in range(len(untried))]
+            most = max(self._raising(together, deadline), key=len, default=kept)
+            if len(most) < len(together[-1]):
+                del harmless[untried[len(most) - len(kept)][0]]
+            kept = dict(most)
+        return kept
+
+    def _raising(self, trials: Sequence[_Held], deadline: Deadline) -> Iterator[_Held]:
+        """Those that are seen in time to raise a target still. Among 64, the soonest come first."""
+        with suppress(TimeoutError):
+            for start in range(0, len(trials), LANES):
+                deadline.check()
+                batch, left = trials[start : start + LANES], ALL
+                for _, lanes in self.runs.slices(self.seed, self.steps, self.lane, batch):
+                    yield from (held for at, held in enumerate(batch) if lanes >> at & 1)
+                    if not (left := left & ~lanes):
+                        break
+                    deadline.check()
 
 
 def search(question: Question, deadline: Deadline, longest: int) -> list[Frame]:
@@ -100,39 +210,13 @@ def search(question: Question, deadline: Deadline, longest: int) -> list[Frame]:
         address_bits -= 1
     runs = _Runs(question, address_bits, searching=True)
     for seed in count():
-        steps = min(longest, 256 << min(3 * seed, 30))
-        for _, lanes in _slices(runs, seed, steps):
+        done = 0
+        for length, lanes in runs.slices(seed, min(longest, 256 << min(3 * seed, 30))):
+            done += length
             if lanes:
-                return _inputs(runs, seed, steps, lanes & -lanes)
+                return _Hit(runs, seed, done, (lanes & -lanes).bit_length() - 1).inputs()
             deadline.check()
     raise AssertionError
-
-
-def _slices(runs: _Runs, seed: int, steps: int) -> Iterator[tuple[int, int]]:
-    """The length of each part of a run, and the lanes in which it ended by raising a target."""
-    rng, simulator = runs.start(seed), runs.simulator
-    most = max(1, min(_SLICE // simulator.size, simulator.longest_run))
-    done, change = 0, 64
-    while done < steps:
-        length, lanes = simulator.run(min(most, steps - done, change - done))
-        yield length, lanes
-        done += length
-        if done == change:  # habits last longer and longer, and in half of the lanes for good
-            half, habits = (1 << LANES // 2) - 1, runs.driver.habits(rng)
-            now = zip(habits.items(), simulator.get(list(habits)), strict=True)
-            simulator.set({q: (old & half) | (new & ~half) for (q, new), old in now})
-            change += change // 2
-
-
-def _inputs(runs: _Runs, seed: int, steps: int, lane: int) -> list[Frame]:
-    """Makes the same run again, to write down one lane of it."""
-    pins, frames = list(runs.driver.pins), list[Frame]()
-    for length, lanes in _slices(runs, seed, steps):
-        trace = iter(runs.simulator.trace(length))
-        frames += [{pin: 1 for pin in pins if next(trace) & lane} for _ in range(length)]
-        if lanes:
-            break
-    return frames
 
 
 class StateSampler:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from notb.circuit.environment import Pin
 from notb.circuit.questions import Question
-from notb.circuit.simulation import Frame, simulate
+from notb.circuit.replay import Replay
+from notb.circuit.simulation import Frame
 from notb.circuit.stimulus import Stimulus
 from notb.prove import exhaustive
 from notb.prove.backends.abc import counts_of, run_abc
@@ -73,8 +74,8 @@ class Attempt:
 
     def refuted(self, choices: list[Frame], replay: bool = True) -> Verdict:
         question = self.question
-        steps = simulate(question.circuit, choices, 1)
-        if replay and not any(values[target] for values in steps for target in question.targets):
+        probes = [(target, target) for target in question.targets]
+        if replay and not any(map(any, Replay(question.circuit, probes).rows(choices))):
             return Undecided()
         return Refuted(Stimulus.chosen(question.environment, question.pace, choices))
 
@@ -110,8 +111,9 @@ class Abc:
             return Proven()
         if not 0 < len(reply.steps) <= LONGEST_RUN or self.does == "prove":
             return Undecided()
-        digits = [zip(problem.pins, step, strict=False) for step in reply.steps]
-        choices: list[Frame] = [{pin: 1 for pin, digit in step if digit == "1"} for step in digits]
+        digits = {step: zip(problem.pins, step, strict=False) for step in reply.steps}
+        frames = {step: {pin: 1 for pin, digit in digits[step] if digit == "1"} for step in digits}
+        choices: list[Frame] = [frames[step] for step in reply.steps]
         return attempt.refuted(choices, replay=self.does == "trace" or not problem.exact)
 
 

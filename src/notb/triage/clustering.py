@@ -48,6 +48,11 @@ class Clustering(Generic[Run]):
         labels = zip(self._class[a], self._class[b], [None, *self._runs[a]], strict=False)
         return next(run for left, right, run in labels if left != right)
 
+    def telling_labels(self, a: str, b: str) -> tuple[Hashable, Hashable]:
+        """What each of two designs showed in the run that split them."""
+        labels = zip(self._class[self._group[a]], self._class[self._group[b]], strict=False)
+        return next((left, right) for left, right in labels if left != right)
+
     def join(self, a: str, b: str) -> None:
         keep, gone = sorted((self._group[a], self._group[b]))
         self._group |= dict.fromkeys(self.groups[gone], keep)

@@ -4,13 +4,15 @@ from collections.abc import Callable, Hashable, Iterable
 from contextlib import closing
 from functools import cached_property
 from itertools import islice
+from operator import ne
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from notb.circuit.driver import Pace
 from notb.circuit.environment import Environment, Pin
 from notb.circuit.machine import Goal, Machine
 from notb.circuit.relation import Relation
+from notb.circuit.sharing import map_shared
 from notb.circuit.stimulus import Stimulus
 from notb.prove.portfolio import ONLY_CORE, STRANDS, Core, Effort
 from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
@@ -33,11 +35,14 @@ class _Equivalent(Struct, array_like=True, tag="equivalent"):
 
 
 class _Different(Struct, array_like=True, tag="different"):
-    """A cached run that tells one machine from another: the pins that are high in each step."""
+    """A cached run that tells one machine from another."""
 
     other: str
     pace: Pace
-    run: list[list[Pin]]
+    frames: list[list[Pin]]
+    """The pins that are high in each of the distinct frames."""
+    run: list[int]
+    """The number of the frame in each step."""
 
 
 class Group:
@@ -74,8 +79,8 @@ class Group:
     def _verdict_of(self, proof: _Equivalent | _Different) -> Proven | Refuted:
         if isinstance(proof, _Equivalent):
             return Proven()
-        choices = [dict.fromkeys(pins, 1) for pins in proof.run]
-        return Refuted(Stimulus.chosen(self.environment, proof.pace, choices))
+        frames = [dict.fromkeys(pins, 1) for pins in proof.frames]
+        return Refuted(Stimulus.chosen(self.environment, proof.pace, [frames[at] for at in proof.run]))
 
     def prove(self, thorough: bool) -> None:
         bench, workers = self._bench, self._bench.workers
@@ -151,16 +156,22 @@ class Group:
         """A run that ends where two machines first differ; None if none is known."""
         if not self.clustering.apart(a, b):
             return None
-        run = self.clustering.telling_run(a, b)
-        return self.relation.first_difference(
-            self.machines[a], self.machines[b], self._paced(run) if run else self.stimulus
+        left, right = self.clustering.telling_labels(a, b)
+        assert isinstance(left, tuple) and isinstance(right, tuple)
+        steps = 1 + list(map(ne, left, right)).index(True)  # a signature has a hash for each step
+        run = self._paced(self.clustering.telling_run(a, b) or self.stimulus)
+        run = structs.replace(run, frames=run.frames[:steps])
+        return (
+            run if run.lanes == 1 else self.relation.first_difference(self.machines[a], self.machines[b], run)
         )
 
 
 def _to_cache(other: str, verdict: Proven | Refuted) -> _Equivalent | _Different:
     if isinstance(verdict, Proven):
         return _Equivalent(other)
-    return _Different(other, verdict.run.pace, [list(frame) for frame in verdict.run.frames])
+    numbers: dict[tuple[Pin, ...], int] = {}
+    run = map_shared(lambda frame: numbers.setdefault(tuple(frame), len(numbers)), verdict.run.frames)
+    return _Different(other, verdict.run.pace, [list(pins) for pins in numbers], run)
 
 
 def _first_stimulus(environment: Environment, machines: list[Machine]) -> Stimulus:

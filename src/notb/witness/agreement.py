@@ -6,11 +6,11 @@ from typing import NamedTuple
 from notb.circuit.driver import Pace
 from notb.circuit.environment import Environment
 from notb.circuit.machine import Machine
-from notb.circuit.observation import run
-from notb.circuit.relation import Relation, output_view
+from notb.circuit.relation import Relation
 from notb.circuit.stimulus import Stimulus
 from notb.prove.verdicts import Proven, Refuted
 from notb.witness.findings import Agreement
+from notb.witness.observed import Observed
 from notb.witness.run_search import LANES, TimeBudget, sample_steps
 
 
@@ -19,19 +19,18 @@ class MachinePair(NamedTuple):
     b: Machine
     environment: Environment
 
+    @property
+    def size(self) -> int:
+        return self.a.circuit.graph.size + self.b.circuit.graph.size
+
     def differing(self, stimuli: Iterable[Stimulus]) -> set[str]:
-        a, b, _ = self
-        return {
-            name
-            for stimulus in stimuli
-            for left, right in zip(run(a, stimulus), run(b, stimulus), strict=True)
-            for name in a.outputs
-            if output_view(a.outputs[name], left) != output_view(b.outputs[name], right)
-        }
+        return {name for stimulus in stimuli for name in Observed(self.a, self.b, stimulus).differing()}
 
     def prove_others(self, differing: set[str], budget: TimeBudget) -> Agreement:
         """Tries to prove all other outputs equal, and takes out those that each counterexample shows."""
         while others := [name for name in self.a.outputs if name not in differing]:
+            if not budget.affords(self.size):
+                break
             verdict = budget.settle(Relation(self.environment, others).miter(self.a, self.b), share=1)
             if isinstance(verdict, Proven):
                 return Agreement(others, sorted(differing))

@@ -3,7 +3,8 @@
 Each kind is a guess that simulation may rule out quickly. It is reported only once it is proven.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
 from msgspec import structs
 
@@ -14,22 +15,21 @@ from notb.circuit.questions import Question
 from notb.circuit.relation import Relation
 from notb.circuit.stimulus import Stimulus
 from notb.circuit.timing import build_machine
-from notb.circuit.witness import stimulus_of
 from notb.prove.verdicts import Proven
-from notb.results import Witness
 from notb.text import listed
 from notb.witness.agreement import MachinePair, random_runs
 from notb.witness.contest import contest, resetting
 from notb.witness.minimise import Side
+from notb.witness.observed import Observed
 from notb.witness.repairs import repairs
-from notb.witness.run_search import RunSearch, TimeBudget
+from notb.witness.run_search import RunSearch, TimeBudget, in_cycles
 
 
-def diagnose(a: Side, b: Side, environment: Environment, witness: Witness, seconds: float) -> list[str]:
-    """In a worker. The findings that could be proven in time."""
+def diagnose(a: Side, b: Side, hint: Stimulus, seconds: float) -> list[str]:
+    """In a worker. The findings that could be proven in time. The hint tells the designs apart."""
     if a.design.loads_signals or b.design.loads_signals:
         return []  # such loads differ in hardware and in simulation, and a proof here covers only one
-    diagnosis = _Diagnosis(a, b, environment, stimulus_of(witness.steps, environment), TimeBudget(seconds))
+    diagnosis = _Diagnosis(a, b, hint.environment, hint, TimeBudget(seconds))
     if finding := diagnosis.one_repair():
         return [finding]
     differing = diagnosis.seen_to_differ()
@@ -47,26 +47,39 @@ class _Diagnosis:
         self._machines, self._pair = [a.machine, b.machine], MachinePair(a.machine, b.machine, environment)
         self._pace, self._outputs = Pace.of(self._machines), list(a.machine.outputs)
 
-    def _proven_impossible(self, question: Question) -> bool:
-        search = RunSearch(question, self._budget)
-        if not self._budget.left or search.simulated([self._hint]):
+    @cached_property
+    def _observed(self) -> list[Observed]:
+        """The witness and a random simulation. They rule out most guesses before any question is built."""
+        a, b = self._machines
+        hinted = Observed(a, b, in_cycles(self._hint, self._pace))
+        sampled = Observed(a, b, random_runs(self._machines, self._environment))
+        return [hinted, sampled] if hinted.differing() else [hinted, sampled, Observed(a, b, self._hint)]
+
+    def _proven_impossible(self, ask: Callable[[], Question]) -> bool:
+        if not self._budget.affords(self._pair.size):
             return False
-        return isinstance(self._budget.settle(question), Proven)
+        question = ask()
+        return not RunSearch(question, self._budget).simulated() and isinstance(
+            self._budget.settle(question), Proven
+        )
 
     def one_repair(self) -> str | None:
         """The rival stays as it is, so the two cannot come to agree merely by both being X."""
         for own, rival in (self._sides, self._sides[::-1]):
             for design, finding in repairs(own, rival, self._environment):
-                if not self._budget.left:
+                if not self._budget.affords(self._pair.size):
                     return None
-                repaired = build_machine(design, self._environment)
-                if self._proven_impossible(Relation(self._environment).miter(repaired, rival.machine)):
+                relation, repaired = Relation(self._environment), build_machine(design, self._environment)
+                hint = in_cycles(self._hint, Pace.of([repaired, rival.machine]))
+                if relation.first_difference(repaired, rival.machine, hint):
+                    continue
+                if self._proven_impossible(partial(relation.miter, repaired, rival.machine)):
                     return finding
         return None
 
     def seen_to_differ(self) -> list[str]:
         """The outputs that differ in the witness or in a random simulation."""
-        found = self._pair.differing([self._hint, random_runs(self._machines, self._environment)])
+        found = {name for each in self._observed for name in each.differing()}
         return [name for name in self._sides[0].design.declarations if name in found]
 
     def others_equal(self, differing: list[str]) -> str | None:
@@ -81,23 +94,32 @@ class _Diagnosis:
     def latency(self, differing: list[str]) -> str | None:
         if not self._pace.by_cycle:
             return None
-        for early, late in (self._sides, self._sides[::-1]):
-            delayed = _outside_reset(early.machine, self._environment, differing, delay=True)
-            plain = _outside_reset(late.machine, self._environment, differing, delay=False)
-            if self._proven_impossible(Relation(self._environment, differing).miter(delayed, plain)):
+        in_whole_cycles = [each for each in self._observed if each.stimulus.pace.by_cycle]
+        for side, (early, late) in enumerate((self._sides, self._sides[::-1])):
+            if any(each.differ_when_delayed(side, differing) for each in in_whole_cycles):
+                continue
+            if self._proven_impossible(partial(self._delayed, early.machine, late.machine, differing)):
                 resets = ", except around a reset" if self._environment.resets else ""
                 finding = f"the same {listed(differing)} one cycle later than {early.name}{resets}"
                 return f"{late.name.capitalize()} gives {finding}"
         return None
 
+    def _delayed(self, early: Machine, late: Machine, names: list[str]) -> Question:
+        delayed = _outside_reset(early, self._environment, names, delay=True)
+        plain = _outside_reset(late, self._environment, names, delay=False)
+        return Relation(self._environment, names).miter(delayed, plain)
+
     def only_at_reset(self) -> str | None:
-        if self._environment.resets and self._proven_impossible(self._contest(calm=True)):
-            return f"They differ only once {' or '.join(self._environment.resets)} is asserted again"
-        return None
+        if not self._environment.resets or any(each.differ_before_a_reset() for each in self._observed):
+            return None
+        finding = f"They differ only once {' or '.join(self._environment.resets)} is asserted again"
+        return finding if self._proven_impossible(partial(self._contest, calm=True)) else None
 
     def only_unknown(self) -> str | None:
         """Not tried under conditions: the designs could also differ in when an output is compared."""
-        proven = self._environment.conditions is None and self._proven_impossible(self._contest(known=True))
+        if self._environment.conditions or any(each.differ_in_known_bits() for each in self._observed):
+            return None
+        proven = self._proven_impossible(partial(self._contest, known=True))
         return "They differ only in unknown values: bits that both know are equal" if proven else None
 
     def _contest(self, known: bool = False, calm: bool = False) -> Question:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from notb.circuit.environment import Environment
+from notb.circuit.replay import Replay
+from notb.circuit.stimulus import Stimulus
 from notb.circuit.witness import stimulus_of, summary_of
 from notb.results import Witness
 from notb.runtime.jobs import Job
@@ -11,7 +12,7 @@ from notb.text import with_parameters
 from notb.triage.analysis import Analysis
 from notb.triage.workbench import Workbench
 from notb.witness.diagnosis import diagnose
-from notb.witness.minimise import Side, minimal_witness, witness_from
+from notb.witness.minimise import Side, minimal_run, witness_from
 from notb.witness.ranges import declared_ranges
 from notb.witness.rivals import Rival, is_raw
 from notb.witness.run_search import FoundRun
@@ -21,18 +22,23 @@ _SHARE_OF_PROOF_TIME = 0.15
 _LEADING_RIVALS = 2
 """So many rivals get that time in full. The others share it."""
 _MOST_STEPS = 50_000
-"""A longer run is shown as it was found, since one pass over it would outlast a job."""
+"""A longer run is shown as it was found."""
+_FEWEST_PASSES = 3
+"""So is one that a job would not have the time to replay this often."""
 _GRACE = 4
 """Seconds. A job looks at its budget only between passes, and one pass over a large design is slow."""
 
 
 class _Case(NamedTuple):
-    """The arguments that both jobs for a difference start with."""
-
     a: Side
     b: Side
-    environment: Environment
     raw: Witness
+    run: Stimulus
+
+    def is_too_long(self, seconds: float) -> bool:
+        steps = len(self.raw.steps)
+        one_pass = sum(Replay(side.machine.circuit, []).seconds(steps) for side in (self.a, self.b))
+        return steps > _MOST_STEPS or _FEWEST_PASSES * one_pass > seconds + _GRACE
 
 
 def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
@@ -46,31 +52,31 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
         if stored := difference.witness:
             designs = analysis.reading_of(stored.parameters).designs
             stored.ranges = declared_ranges(*(designs[id] for id in difference.between))
-    cases.sort(key=lambda each: len(each[1].raw.steps) > _MOST_STEPS)
-    jobs = _jobs([case for _, case in cases if len(case.raw.steps) <= _MOST_STEPS], analysis.bench)
+    seconds = _SHARE_OF_PROOF_TIME * analysis.bench.options.proof_timeout
+    cases.sort(key=lambda each: each[1].is_too_long(seconds))
+    jobs = _jobs([case for _, case in cases if not case.is_too_long(seconds)], analysis.bench, seconds)
     outcomes = dict(analysis.bench.workers.run(jobs))
-    for index, (difference, (a, b, environment, raw)) in enumerate(cases):
-        witness, findings = outcomes.get(2 * index), outcomes.get(2 * index + 1)
-        if not isinstance(witness, Witness):  # its job failed or was left out, so the raw run is shown
-            found = FoundRun(stimulus_of(raw.steps, environment), shortest=False)
-            witness = witness_from(a, b, found, raw.parameters)
+    for index, (difference, (a, b, raw, run)) in enumerate(cases):
+        found, findings = outcomes.get(2 * index), outcomes.get(2 * index + 1)
+        if not isinstance(found, FoundRun):  # its job failed or was left out, so the raw run is shown
+            found = FoundRun(run, shortest=False)
+        witness = witness_from(a, b, found, raw.parameters)
         where = with_parameters(raw.parameters) + (", with X as 0" if raw.power_up else "")
-        difference.witness, difference.summary = witness, summary_of(witness, environment)
+        difference.witness, difference.summary = witness, summary_of(witness, run.environment)
         difference.diagnosis = [finding + where for finding in findings] if isinstance(findings, list) else []
 
 
-def _jobs(cases: list[_Case], bench: Workbench) -> Iterator[Job[Witness | list[str]]]:
-    """A witness and a diagnosis for each case, made as workers become free. Late cases are left out."""
-    seconds = _SHARE_OF_PROOF_TIME * bench.options.proof_timeout
+def _jobs(cases: list[_Case], bench: Workbench, seconds: float) -> Iterator[Job[FoundRun | list[str]]]:
+    """A minimal run and a diagnosis for each case, made as workers become free. Late cases are left out."""
     deadline = bench.workers.clock() + 3 * seconds
-    for index, case in enumerate(cases):
+    for index, (a, b, _, run) in enumerate(cases):
         if index == _LEADING_RIVALS:
             seconds *= min(1, bench.workers.count / (len(cases) - _LEADING_RIVALS))
         if index >= _LEADING_RIVALS and bench.workers.clock() > deadline:
             return
         limit = 2 * seconds + _GRACE
-        yield Job(minimal_witness, *case, seconds).within(limit)
-        yield Job(diagnose, *case, seconds).within(limit)
+        yield Job(minimal_run, a.machine, b.machine, run, seconds).within(limit)
+        yield Job(diagnose, a, b, run, seconds).within(limit)
 
 
 def _case(analysis: Analysis, rival: Rival, raw: Witness) -> _Case:
@@ -80,4 +86,4 @@ def _case(analysis: Analysis, rival: Rival, raw: Witness) -> _Case:
         Side(name, configuration.designs[id], configuration.machine(id))
         for name, id in zip(rival.names, ids, strict=True)
     )
-    return _Case(a, b, configuration.environment(ids[0]), raw)
+    return _Case(a, b, raw, stimulus_of(raw.steps, configuration.environment(ids[0])))

@@ -1,16 +1,18 @@
 """The witness that users see: short, quiet, and with what each design shows in every step."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from notb.circuit.driver import Pace
-from notb.circuit.environment import Environment
+from notb.circuit.environment import LIVE
 from notb.circuit.machine import Machine
 from notb.circuit.netlist import Netlist
-from notb.circuit.observation import run, shown
-from notb.circuit.relation import output_view
+from notb.circuit.observation import OutputRows, digits_of, lanes_apart
+from notb.circuit.replay import Row
+from notb.circuit.sharing import map_shared
 from notb.circuit.stimulus import Stimulus
-from notb.circuit.witness import steps_of, stimulus_of
+from notb.circuit.witness import Shown, steps_of
 from notb.errors import NotbError
 from notb.results import Step, Witness
 from notb.witness.contest import contest
@@ -26,19 +28,18 @@ class Side(NamedTuple):
     machine: Machine
 
 
-def minimal_witness(a: Side, b: Side, environment: Environment, raw: Witness, seconds: float) -> Witness:
+def minimal_run(a: Machine, b: Machine, hint: Stimulus, seconds: float) -> FoundRun:
     """In a worker. It prefers whole cycles, and a difference in known values, which any simulator shows."""
-    machines, budget = [a.machine, b.machine], TimeBudget(seconds)
-    hint = stimulus_of(raw.steps, environment)
-    for pace in dict.fromkeys([Pace.of(machines), Pace()]):
+    budget = TimeBudget(seconds)
+    for pace in dict.fromkeys([Pace.of([a, b]), Pace()]):
         for known in (True, False):
-            search = RunSearch(contest(machines, environment, pace, a.machine.outputs, known), budget)
+            search = RunSearch(contest([a, b], hint.environment, pace, a.outputs, known), budget)
             found = search.simulated([hint])
             if not found and known:  # the hint may differ only in X
                 found, _ = search.proven()
             if found:
-                return witness_from(a, b, search.minimal(found), raw.parameters)
-    return witness_from(a, b, FoundRun(hint, shortest=False), raw.parameters)
+                return search.minimal(found)
+    return FoundRun(hint, shortest=False)
 
 
 def witness_from(a: Side, b: Side, found: FoundRun, parameters: dict[str, str]) -> Witness:
@@ -70,18 +71,26 @@ def witness_from(a: Side, b: Side, found: FoundRun, parameters: dict[str, str]) 
 def traced(machines: Sequence[Machine], stimulus: Stimulus, ports: list[str]) -> list[Step]:
     """The steps of a run, with each machine's outputs. Clocks and resets come before the other `ports`."""
     environment, levels = stimulus.environment, stimulus.in_levels()
-    order = dict.fromkeys([*(clock.port for clock in environment.clocks), *environment.resets, *ports])
-    steps = steps_of(levels)
-    for step, *values in zip(steps, *(run(machine, levels) for machine in machines), strict=True):
-        step.inputs = {name: step.inputs[name] for name in order if name in step.inputs}
-        for name in (name for name in order if name in machines[0].outputs):
-            seen = [(machine.outputs[name], each) for machine, each in zip(machines, values, strict=True)]
-            # Outputs are not modelled exactly during the opening reset, so they are shown as X.
-            exact = step.compared or name in environment.box_inputs
-            step.outputs[name] = [shown(*each) if exact else "x" * len(each[0].one) for each in seen]
-            if any(output_view(*each) != output_view(*seen[0]) for each in seen[1:]):
-                step.apart.append(name)
-    return steps
+    order = list(dict.fromkeys([*(clock.port for clock in environment.clocks), *environment.resets, *ports]))
+    names = [name for name in order if name in machines[0].outputs]
+    seen = [OutputRows(machine, levels, names) for machine in machines]
+
+    @cache
+    def values(exact: bool, *parts: Row) -> tuple[list[str], bool]:
+        """Of one output, and whether they are apart."""
+        shown = [digits_of(part) if exact else "x" * (len(part) // 3) for part in parts]
+        return shown, any(lanes_apart(parts[0], part) for part in parts[1:])
+
+    def outputs(live: int | None, *rows: Row) -> Shown:
+        # Outputs are not modelled exactly during the opening reset, so they are shown as X.
+        found = {
+            name: values(bool(live) or name in environment.box_inputs, *[row[part] for row in rows])
+            for name, part in seen[0].parts.items()
+        }
+        return {name: found[name][0] for name in names}, [name for name in names if found[name][1]]
+
+    live = [frame.get(LIVE) for frame in levels.frames]
+    return steps_of(levels, order, map_shared(outputs, live, *(each.rows for each in seen)))
 
 
 def regular_clock(stimulus: Stimulus, steps: list[Step]) -> str | None:
@@ -93,5 +102,5 @@ def regular_clock(stimulus: Stimulus, steps: list[Step]) -> str | None:
     if [step.inputs[name] for step in steps] != low_and_high_in_turn:
         return None
     cycles = zip(steps[::2], steps[1::2], strict=False)
-    held = all(high.inputs == low.inputs | {name: "1"} for low, high in cycles)
-    return name if held or stimulus.pace.by_cycle else None
+    held = (high.inputs == low.inputs | {name: "1"} for low, high in cycles)
+    return name if stimulus.pace.by_cycle or all(held) else None

@@ -41,15 +41,22 @@ def _clocked(design: Netlist, environment: Environment) -> list[Register]:
     return [register for register in design.registers if (register.clock & ~1) in clocks]
 
 
+def _reset_at_once(design: Netlist, environment: Environment) -> list[Register]:
+    """The registers with an asynchronous reset."""
+    resets, clocked = {design.inputs[name][0] for name in environment.resets}, _clocked(design, environment)
+    loads = {load for load in {each.load for each in clocked} if design.graph.support([load]) <= resets}
+    return [register for register in clocked if register.load != FALSE and register.load in loads]
+
+
 def _reset_style(own: Side, rival: Side, environment: Environment) -> Iterator[Repair]:
-    design = own.design
-    resets = {design.inputs[name][0] for name in environment.resets}
+    design, loaded = own.design, _reset_at_once(own.design, environment)
+    if len(loaded) == len(_reset_at_once(rival.design, environment)):
+        return
     changed = {
         register.q: structs.replace(
             register, d=design.graph.mux(register.load, register.value, register.d), load=FALSE, value=FALSE
         )
-        for register in _clocked(design, environment)
-        if register.load != FALSE and design.graph.support([register.load]) <= resets
+        for register in loaded
     }
     if changed:
         finding = f"Only the reset style differs: asynchronous in {own.name}, synchronous in {rival.name}"

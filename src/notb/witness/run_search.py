@@ -5,8 +5,9 @@ lane (bit position) of the bit-parallel simulator. This runs in a worker.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache, reduce
+from itertools import chain
 from operator import or_
 from typing import NamedTuple
 
@@ -14,7 +15,9 @@ from notb.children.child import processor_time
 from notb.circuit.driver import Pace
 from notb.circuit.environment import LIVE, Environment, Pin
 from notb.circuit.questions import Question
-from notb.circuit.simulation import Frame, simulate
+from notb.circuit.replay import Replay
+from notb.circuit.sharing import map_shared
+from notb.circuit.simulation import Frame
 from notb.circuit.stimulus import Stimulus, random_choices
 from notb.prove.portfolio import settle
 from notb.prove.shortest import shortest_within
@@ -31,8 +34,12 @@ _SHARE_FOR_PROOF = 0.75
 _FEWEST_CYCLES, _MOST_CYCLES = 4, 32
 _GATES_PER_PIN = 8
 """What drawing one random input costs, in gate evaluations."""
+_SECONDS_PER_GATE = 6e-6
+"""To build a question and hand it to the prover, before any proving."""
+_SECONDS_PER_PASS = 0.05
+"""For a long run or a large design, edits are made coarser until a pass takes about this long."""
 
-Run = list[set[Pin]]
+Run = list[frozenset[Pin]]
 """In each step, the pins that are not at rest. At rest, inputs are 0, resets are off and clocks run."""
 Edit = list[tuple[int, Pin]]
 """The pins to put to rest, each with its step."""
@@ -47,6 +54,10 @@ class TimeBudget:
     @property
     def left(self) -> float:
         return max(0, self._end - processor_time())
+
+    def affords(self, gates: int) -> bool:
+        """Whether a question of this size could even reach the prover in time."""
+        return self.left > gates * _SECONDS_PER_GATE
 
     def settle(self, question: Question, share: float = _SHARE_FOR_PROOF) -> Verdict:
         if not question.targets:
@@ -77,13 +88,14 @@ def in_cycles(run: Stimulus, pace: Pace) -> Stimulus:
         return run if pace.by_cycle else run.in_levels()
     (clock,) = environment.clocks
     toggle = clock._replace(kind="toggle")
-    frames: list[Frame] = []
-    for frame in run.frames[:-1]:
-        reset = any(frame.get(Pin("in", name), 0) == level for name, level in environment.resets.items())
+
+    def kept(frame: Frame) -> list[Frame]:
         if frame.get(toggle) and not frame.get(clock):
-            frames.append(frame)
-        elif reset and pace.pulses and frame.get(LIVE):
-            frames.append({**frame, toggle: 0})
+            return [frame]
+        reset = any(frame.get(Pin("in", name), 0) == level for name, level in environment.resets.items())
+        return [{**frame, toggle: 0}] if reset and pace.pulses and frame.get(LIVE) else []
+
+    frames = chain.from_iterable(map_shared(kept, run.frames[:-1]))
     return Stimulus.chosen(environment, pace, [*frames, run.frames[-1]])
 
 
@@ -93,6 +105,7 @@ class RunSearch:
     def __init__(self, question: Question, budget: TimeBudget) -> None:
         self._question, self._budget = question, budget
         environment = question.environment
+        self._replay = Replay(question.circuit, [(target, target) for target in question.targets])
         self._pins = [pin for pin, _ in question.circuit.inputs]
         self._high_at_rest = {clock._replace(kind="toggle") for clock in environment.clocks}
         self._high_at_rest |= {Pin("in", name) for name, level in environment.resets.items() if not level}
@@ -116,7 +129,8 @@ class RunSearch:
 
     def minimal(self, run: Run) -> FoundRun:
         run, shortest = self._shrunk(run), False
-        while not shortest and len(run) <= _LONGEST_PROOF:
+        size = self._question.circuit.graph.size
+        while not shortest and len(run) <= _LONGEST_PROOF and self._budget.affords(size):
             shorter, shortest = self._within(len(run) - 1)
             if shorter is None or len(shorter) >= len(run):
                 break
@@ -135,24 +149,30 @@ class RunSearch:
 
     def _shrunk(self, run: Run) -> Run:
         """Edits from coarse to fine, until none helps. The first pass runs even if the time is spent."""
-        run = self._quieted(run, _by_port) or run
-        while self._budget.left:
-            better = (
-                self._shortened(run)
-                or self._quieted(run, _by_port)
-                or self._quieted(run, _by_step_and_port)
-                or self._quieted(run, _by_step_and_bit)
-            )
-            if better is None:
-                break
+        run = self._quieted(run, _edits(run, _by_port)) or run
+        while self._budget.left and (better := self._shortened(run) or self._quieter(run)):
             run = better
         return run
 
-    def _hits(self, frames: Iterable[Frame], lanes: int) -> Iterator[int]:
+    def _quieter(self, run: Run) -> Run | None:
+        tried, most = list[list[Edit]](), self._lanes(len(run))
+        for group in (_by_port, _by_step_and_port, _by_step_and_bit):
+            groups = _edits(run, group)
+            if group is not _by_port and len(groups) > most:
+                size = -(-len(groups) // most)
+                groups = [[*chain(*groups[at : at + size])] for at in range(0, len(groups), size)]
+            if groups not in tried and self._budget.left and (better := self._quieted(run, groups)):
+                return better
+            tried.append(groups)
+        return None
+
+    def _hits(self, frames: Sequence[Frame], lanes: int) -> Iterable[int]:
         """For each step, the lanes in which a target is set."""
-        targets = self._question.targets
-        for values in simulate(self._question.circuit, frames, lanes):
-            yield reduce(or_, (values[target] for target in targets), 0)
+        return map(cache(lambda row: reduce(or_, row, 0)), self._replay.rows(frames, lanes))
+
+    def _lanes(self, steps: int) -> int:
+        """How many edits a pass can afford."""
+        return 64 * max(1, int(_SECONDS_PER_PASS / self._replay.seconds(steps, 64)))
 
     def _earliest_hit(self, frames: Sequence[Frame], lanes: int = 1) -> Run | None:
         """The run in the lane that sets a target first, up to that step."""
@@ -162,18 +182,21 @@ class RunSearch:
         return None
 
     def _run_in_lane(self, frames: Sequence[Frame], lane: int) -> Run:
-        return [
-            {pin for pin in self._pins if ((frame.get(pin, 0) >> lane) & 1) != (pin in self._high_at_rest)}
-            for frame in frames
-        ]
+        pins, seen = frozenset(self._pins), dict[frozenset[Pin], frozenset[Pin]]()
 
-    def _frames(self, run: Run, lanes: int) -> list[dict[Pin, int]]:
+        def loud(frame: Frame) -> frozenset[Pin]:
+            found = pins & ({pin for pin, lanes in frame.items() if lanes >> lane & 1} ^ self._high_at_rest)
+            return seen.setdefault(found, found)
+
+        return map_shared(loud, frames)
+
+    def _frames(self, run: Run, lanes: int) -> list[Frame]:
         """The same run in every lane."""
-        return [dict.fromkeys(loud ^ self._high_at_rest, (1 << lanes) - 1) for loud in run]
+        return map_shared(lambda loud: dict.fromkeys(loud ^ self._high_at_rest, (1 << lanes) - 1), run)
 
     def _shortened(self, run: Run) -> Run | None:
         """The run with a stretch of steps cut out, if one still sets a target. Each lane tries a stretch."""
-        cuts = _cuts(len(run))
+        cuts = _cuts(len(run), min(LANES, self._lanes(len(run))))
         if not cuts:
             return None
         starting = defaultdict(list)
@@ -181,25 +204,25 @@ class RunSearch:
             starting[start].append((lane, size))
         uncut = (1 << len(cuts)) - 1
         lanes_by_skip = defaultdict(int, {0: uncut})  # by the number of steps that they have skipped so far
-        frames: list[dict[Pin, int]] = []
+
+        @cache
+        def mixed(*parts: tuple[frozenset[Pin], int]) -> Frame:
+            frame: dict[Pin, int] = defaultdict(int)
+            for loud, lanes in parts:
+                for pin in loud ^ self._high_at_rest:
+                    frame[pin] |= lanes
+            return frame
+
+        frames, padded = [], run + run[-1:] * len(run)
         for step in range(len(run) - 1):
             for lane, size in starting[step]:
                 lanes_by_skip[0] ^= 1 << lane
                 lanes_by_skip[size] |= 1 << lane
-            frame: dict[Pin, int] = defaultdict(int)
-            for skip, lanes in lanes_by_skip.items():
-                for pin in run[min(step + skip, len(run) - 1)] ^ self._high_at_rest:
-                    frame[pin] |= lanes
-            frames.append(frame)
+            frames.append(mixed(*[(padded[step + skip], lanes) for skip, lanes in lanes_by_skip.items()]))
         return self._earliest_hit(frames, len(cuts))
 
-    def _quieted(self, run: Run, group: Callable[[int, Pin], Hashable]) -> Run | None:
+    def _quieted(self, run: Run, groups: list[Edit]) -> Run | None:
         """With as many groups of pins at rest as can be: each is tried alone, then ever more together."""
-        edits: dict[Hashable, Edit] = defaultdict(list)
-        for step, loud in enumerate(run):
-            for pin in sorted(loud, reverse=True):  # high bits first, which leaves small numbers
-                edits[group(step, pin)].append((step, pin))
-        groups = list(edits.values())
         _, hits = self._edited(run, [(edit, 1 << lane) for lane, edit in enumerate(groups)])
         harmless = [edit for lane, edit in enumerate(groups) if (hits >> lane) & 1]
         if not harmless:
@@ -210,21 +233,37 @@ class RunSearch:
         quietest = self._run_in_lane(frames, hits.bit_length() - 1)
         return self._earliest_hit(self._frames(quietest, 1))
 
-    def _edited(self, run: Run, edits: list[tuple[Edit, int]]) -> tuple[list[dict[Pin, int]], int]:
+    def _edited(self, run: Run, edits: list[tuple[Edit, int]]) -> tuple[list[Frame], int]:
         """The run with each edit made in its lanes, and the lanes that still set a target."""
         frames = self._frames(run, len(edits))
+        flips: dict[int, list[tuple[Pin, int]]] = defaultdict(list)
         for edit, lanes in edits:
             for step, pin in edit:
-                frames[step][pin] = frames[step].get(pin, 0) ^ lanes
+                flips[step].append((pin, lanes))
+        edited: dict[tuple[object, ...], Frame] = {}
+        for step, flipped in flips.items():
+            frame, key = frames[step], (run[step], *flipped)
+            if key not in edited:
+                edited[key] = {**frame, **{pin: frame.get(pin, 0) ^ lanes for pin, lanes in flipped}}
+            frames[step] = edited[key]
         hits = reduce(or_, self._hits(frames, len(edits)), 0) if edits else 0
         return frames, hits
 
 
-def _cuts(steps: int) -> list[tuple[int, int]]:
+def _cuts(steps: int, lanes: int) -> list[tuple[int, int]]:
     """Stretches to cut, as a start and a size: 1 to 3 steps, half of them, a quarter, and so on."""
     sizes = {1, 2, 3, *(steps >> halvings for halvings in range(1, steps.bit_length()))}
-    stride = 1 + steps * len(sizes) // LANES  # so that there are about as many as lanes
+    stride = 1 + steps * len(sizes) // lanes  # so that there are about as many as lanes
     return [(start, size) for size in sorted(sizes) for start in range(0, steps - size, stride)]
+
+
+def _edits(run: Run, group: Callable[[int, Pin], Hashable]) -> list[Edit]:
+    edits: dict[Hashable, Edit] = defaultdict(list)
+    # High bits come first, which leaves small numbers.
+    for step, pins in enumerate(map_shared(lambda loud: sorted(loud, reverse=True), run)):
+        for pin in pins:
+            edits[group(step, pin)].append((step, pin))
+    return list(edits.values())
 
 
 def _by_port(step: int, pin: Pin) -> Hashable:
