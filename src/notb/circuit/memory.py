@@ -1,6 +1,8 @@
 """A memory of a two-valued circuit, kept whole. Its words never become state bits."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from notb.circuit import words
@@ -94,3 +96,44 @@ class Contents:
         for lane, (address, enable, word) in enumerate(zip(addresses, enables, data, strict=True)):
             if enable:
                 self._written[lane][address] = (self._word(lane, address) & ~enable) | (word & enable)
+
+
+class SlicedContents:
+    """As `Contents`, but each bit of a word is one integer for all lanes, as a register's is."""
+
+    def __init__(self, memory: CircuitMemory, lanes: int) -> None:
+        self._memory, self._all_lanes = memory, (1 << lanes) - 1
+        initial = dict(memory.contents)
+        self._words = [
+            [self._all_lanes * (initial.get(address, memory.fill) >> bit & 1) for bit in range(memory.width)]
+            for address in range(1 << memory.address_bits)
+        ]
+
+    def _decoded(self, address: Sequence[int], lanes: int) -> list[tuple[int, int]]:
+        """Each address that some of these lanes have, with those lanes."""
+        found = [(0, lanes)]
+        for place, high in enumerate(address):
+            halves = ((0, high ^ self._all_lanes), (1 << place, high))
+            found = [(at | bit, both) for at, own in found for bit, half in halves if (both := own & half)]
+        return found
+
+    def read(self, address: Sequence[int]) -> list[int]:
+        found = [0] * self._memory.width
+        for at, lanes in self._decoded(address, self._all_lanes):
+            found = [others | (bit & lanes) for others, bit in zip(found, self._words[at], strict=True)]
+        return found
+
+    def update(self, values: Sequence[int]) -> None:
+        for write in self._memory.writes:
+            address, enables, data = ([values[bit] for bit in word] for word in write)
+            if writing := reduce(or_, enables, 0):
+                for at, lanes in self._decoded(address, writing):
+                    bits = zip(self._words[at], data, enables, strict=True)
+                    self._words[at] = [old ^ ((old ^ new) & enable & lanes) for old, new, enable in bits]
+        if clear := values[self._memory.clear]:
+            self._words = [[bit & ~clear for bit in word] for word in self._words]
+
+
+def contents_of(memory: CircuitMemory, lanes: int) -> Contents | SlicedContents:
+    """Whichever is quicker: one takes time for each lane, and the other for each bit of the memory."""
+    return SlicedContents(memory, lanes) if memory.bits <= 4 * lanes else Contents(memory, lanes)

@@ -10,7 +10,7 @@ from notb.circuit.compiling import Function, compiled_step
 from notb.circuit.environment import Pin
 from notb.circuit.graph import OPERATION, SUM, Graph, Kind, Operation
 from notb.circuit.machine import Circuit
-from notb.circuit.memory import CircuitMemory, Contents
+from notb.circuit.memory import CircuitMemory, contents_of
 
 Frame = Mapping[Pin, int]
 """The lanes in which each pin is high during one step. A pin that is absent is low."""
@@ -27,7 +27,7 @@ class Evaluator:
     def __init__(self, graph: Graph, lanes: int, memories: Iterable[CircuitMemory] = ()) -> None:
         self.mask = (1 << lanes) - 1
         self.values = [0, self.mask] * len(graph)
-        self.contents = {memory.handle: Contents(memory, lanes) for memory in memories}
+        self.contents = {memory.handle: contents_of(memory, lanes) for memory in memories}
         self.functions = [self._function(operation, lanes) for operation in graph.operations]
         self._stages: list[tuple[list[_Gate], int, Function, tuple[tuple[int, ...], ...]]] = []
         gates: list[_Gate] = []
