@@ -185,6 +185,25 @@ def test_rivals_are_grouped_told_apart_and_tinted_on_both_sides(batch, browse):
     assert page.url.endswith("#task=counter&rival=cluster+4")
 
 
+def test_two_rivals_that_differ_from_a_third_in_one_way_are_set_against_each_other(
+    notb, pool, browse, tmp_path
+):
+    design = """module m(input clk, rst, output [1:0] y);
+      reg [2:0] n;
+      always @(posedge clk) n <= rst ? 0 : n + 1;
+      assign y = 16'h{} >> 2 * n;
+    endmodule"""
+    values = ["0000", "0001", "0011", "0111", "0211"]
+    folder = pool({f"{n}/1.sv": design.format(value) for n, value in enumerate(values)})
+    notb("triage", folder, "--out", tmp_path / "out", "-j1")
+    run("report", tmp_path / "out", "-j1")
+    assert texts(browse(tmp_path / "out/report.html"), ".grid small") == [
+        "Against cluster 2, y differs in cycle 3: 1, not 0",
+        "Against cluster 3, y differs in cycle 5: 1, not 0",
+        "Against cluster 3, y differs in cycle 5: 2, not 0",
+    ]
+
+
 def test_a_link_in_a_narrow_window_opens_a_long_trace_at_its_difference(batch, browse):
     page = browse(batch / "report.html", "#task=long", width=420)
     assert page.evaluate("document.documentElement.scrollWidth") == 420

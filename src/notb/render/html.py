@@ -48,8 +48,9 @@ def report(pages: Iterable[Page]) -> str:
 
 def _drawn(templates: Environment, page: Page) -> DrawnPage:
     html = Markup(templates.get_template("page.html").render(page=page, outcome=page.outcome))
-    differences = [rival.difference for rival in page.rivals]
-    runner_up = [*differences[0].diagnosis, differences[0].summary][0] if differences else ""
+    runner_up = ""
+    if page.rivals:
+        runner_up = [*page.rivals[0].difference.diagnosis, rivalry.in_short(page.rivals[0])][0]
     is_chosen = bool(page.resolution and page.resolution.chosen)
     return DrawnPage(page.task, page.outcome, is_chosen, runner_up, html)
 

@@ -55,6 +55,8 @@ class CycleHeading(NamedTuple):
 class Waves(NamedTuple):
     width: int
     """Of a column, in pixels."""
+    least_width: int
+    """The same in a narrow window."""
     cycles: list[CycleHeading]
     rows: list[WaveRow]
     needs_table: bool
@@ -79,11 +81,13 @@ def waves_of(rivals: Sequence[Rival]) -> Waves:
     sides += [_Side(r.names[1], w, 1, _columns(w, spans)) for r, w in zip(rivals, witnesses, strict=True)]
     for name in sorted(first.steps[0].outputs, key=lambda name: (name == first.output, name in differing)):
         rows += _output_rows(name, sides)
-    longest = max((len(each.label) for row in rows for each in row.stretches), default=0)
-    for_labels = round(longest * _PIXELS_PER_CHARACTER) + _LABEL_PADDING
-    width = max(for_labels, min(_WIDEST_COLUMN, _PAGE_WIDTH // len(columns)), _NARROWEST_COLUMN)
+    cycles = _cycles(columns)
+    labels = [each.label for each in cycles] + [each.label for row in rows for each in row.stretches]
+    longest = max(map(len, labels))
+    least = max(round(longest * _PIXELS_PER_CHARACTER) + _LABEL_PADDING, _NARROWEST_COLUMN)
+    width = max(least, min(_WIDEST_COLUMN, _PAGE_WIDTH // len(columns)))
     is_wide = len(first.values[0]) > 16 or any(each.whole for row in rows for each in row.stretches)
-    return Waves(width, _cycles(columns), rows, is_wide and not first.channels)
+    return Waves(width, least, cycles, rows, is_wide and not first.channels)
 
 
 def _spans(witness: Witness) -> list[range]:

@@ -1,6 +1,6 @@
 """Works out the `Findings` of a page's rivals, within a bounded time. What comes too late is left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import takewhile
 from typing import TypeVar
 
@@ -20,6 +20,10 @@ T = TypeVar("T")
 _SHARE_OF_PROOF_TIME = 0.3
 """The time for all the jobs of one kind, as a part of --proof-timeout."""
 _GRACE = 4
+_MOST_ROUNDS = 3
+"""Two rivals may differ from a third in the same way. A further round then sets them against each other."""
+_Alike = tuple[Rival, list[Rival], Witness]
+"""A rival, the earlier ones that the page would describe in the same words, and their witness."""
 
 
 def survey(analysis: Analysis, rivals: Sequence[Rival]) -> dict[str, Findings]:
@@ -92,15 +96,33 @@ def _find_agreements(
 
 def _find_separations(analysis: Analysis, rivals: Sequence[Rival], findings: dict[str, Findings]) -> None:
     """For each rival that ends a shared witness on the same value as an earlier one."""
-    cases = []
-    for group in sharing_witnesses(rivals):
-        by_value: dict[str, list[Rival]] = {}
-        for rival in group:
-            if witness := rival.difference.witness:
-                if earlier := by_value.setdefault(witness.values[1], []):
-                    cases.append((rival, list(earlier), witness))
-                earlier.append(rival)
+    groups = sharing_witnesses(rivals)
+    cases = [case for group in groups for case in _alike(group, _last_value)]
 
+    def separation(rival: Rival) -> Hashable:
+        found = findings[rival.stem].separation
+        return (found.names[0], found.difference.summary, _last_value(found)) if found else rival.stem
+
+    for _ in range(_MOST_ROUNDS):
+        _separate(analysis, cases, findings)
+        cases = [case for group in groups for case in _alike(group, separation)]
+
+
+def _last_value(rival: Rival) -> Hashable:
+    witness = rival.difference.witness
+    return witness.values[1] if witness else None
+
+
+def _alike(group: list[Rival], told_by: Callable[[Rival], Hashable]) -> Iterator[_Alike]:
+    seen: dict[Hashable, list[Rival]] = {}
+    for rival in group:
+        earlier = seen.setdefault(told_by(rival), [])
+        if earlier and (witness := rival.difference.witness):
+            yield rival, list(earlier), witness
+        earlier.append(rival)
+
+
+def _separate(analysis: Analysis, cases: list[_Alike], findings: dict[str, Findings]) -> None:
     def jobs() -> Iterator[Job[tuple[int, Witness, str] | None]]:
         for rival, earlier, witness in cases:
             reading = _reading(analysis, witness)

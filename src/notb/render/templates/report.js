@@ -74,7 +74,8 @@ function listPlaces(code) {
     button.addEventListener("click", () => (code.scrollTop = line.offsetTop - 60));
     return button;
   });
-  one(".places", code.parentNode).replaceChildren(starts.length ? "The value comes from line" : "", ...buttons);
+  const lead = `The value comes from line${starts.length > 1 ? "s" : ""}`;
+  one(".places", code.parentNode).replaceChildren(starts.length ? lead : "", ...buttons);
 }
 
 function markOwnLines(code, other) {
@@ -92,7 +93,7 @@ function showDifferences(within) {
       entry.hidden = !one(`tr:is(:not(.other), .named) .${entry.dataset.explains}`, waves);
     }
   }
-  for (const run of all(".run")) run.scrollTop = run.scrollHeight;
+  for (const run of all(".run")) run.scrollTo(run.scrollWidth, run.scrollHeight);
 }
 
 function onChoice(button) {
