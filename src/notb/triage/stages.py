@@ -128,6 +128,8 @@ def prove(analysis: Analysis) -> list[Cluster]:
     clusters = join(analysis)
     for cluster in clusters:
         _describe(analysis, cluster, clusters[0])
+    for cluster in clusters[1:]:
+        cluster.difference = analysis.difference(clusters[0].members[0], cluster.members[0])
     return clusters
 
 
@@ -154,8 +156,6 @@ def _describe(analysis: Analysis, cluster: Cluster, dominant: Cluster) -> None:
     cluster.unproven_outputs = sorted({name for each in unknown for name in each.unproven} - seen)
     if analysis.open_timing and analysis.bench.options.latency:
         cluster.latencies = {id: analysis.open_timing.latencies[id] for id in cluster.members}
-    if cluster is not dominant:
-        cluster.difference = analysis.difference(dominant.members[0], first)
 
 
 def decide(analysis: Analysis, clusters: list[Cluster], task: str) -> Result:
@@ -204,7 +204,9 @@ def compare(bench: Workbench, entries: Sequence[Entry], ids: tuple[str, str]) ->
     """The same stages for two designs, with a verdict in place of the decision. `ids` gives their order."""
     start = time.monotonic()
     analysis = analyse(bench, entries, own_tops=True)
-    clusters = [] if analysis.refused else prove(analysis)
+    clusters = [] if analysis.refused else join(analysis)
+    for cluster in clusters:
+        _describe(analysis, cluster, clusters[0])
     difference = analysis.difference(*ids) if len(clusters) == 2 else None
     if difference and equal_for_all_unknowns(analysis, difference):
         clusters, difference = [_joined(clusters)], None
