@@ -66,18 +66,32 @@ def test_the_simulator_in_machine_code():
         assert [[value >> lane & 1 for value in row] for row in rows] == wanted, seed
 
 
-@pytest.fixture(params=[False, True], ids=["python", "machine code"])
-def either_way(request, monkeypatch):
-    monkeypatch.setattr(Replay, "_goes_native", lambda *_: request.param)
+def test_a_random_run_goes_on_unchanged_once_it_is_compiled(monkeypatch):
+    for seed in range(20):
+        circuit, traces = random_question(seed).circuit, []
+        for long_run in (STEPS, 10**9):
+            monkeypatch.setattr(native, "_LONG_RUN", long_run)
+            simulator = Simulator(circuit, FALSE, [(s.next, TRUE) for s in circuit.states], address_bits=8)
+            simulator.power_up(seed, lane=seed if seed % 2 else None)
+            traces.append([simulator.trace(simulator.run(STEPS)[0]) for _ in range(3)])
+        assert traces[0] == traces[1], seed
+
+
+@pytest.fixture(params=["python", "interpreted", "compiled"])
+def each_way(request, monkeypatch):
+    monkeypatch.setattr(Replay, "_goes_native", lambda *_: request.param != "python")
+    monkeypatch.setattr(native, "_LONG_RUN", 0 if request.param == "compiled" else 10**9)
     monkeypatch.setattr(native, "_BUFFER_VALUES", 1000)  # a run then takes several stretches
 
 
-def test_a_replay_shows_what_the_simulator_in_python_does(either_way):
+def test_a_replay_shows_what_the_simulator_in_python_does(each_way):
     for seed in range(50):
         rng, circuit = random.Random(seed), random_question(seed).circuit
         handles = {memory.handle for memory in circuit.memories}
         literals = [each for each in range(2 * len(circuit.graph)) if each & ~1 not in handles]
         probes = [(literal, rng.choice([TRUE, TRUE, rng.choice(literals)])) for literal in literals]
+        if seed % 2:  # compiled code keeps all that is not probed out of memory
+            probes = rng.sample(probes, 8)
         replay = Replay(circuit, probes)
         for lanes in (1, rng.choice([5, 64, 130])):  # the second run must forget the first
             frames = [{pin: rng.getrandbits(lanes) for pin, _ in circuit.inputs} for _ in range(STEPS)]
@@ -87,7 +101,7 @@ def test_a_replay_shows_what_the_simulator_in_python_does(either_way):
             assert list(map(list, replay.rows(frames, lanes))) == wanted, seed
 
 
-def test_a_replay_keeps_x_and_z_through_memories_and_wide_words(either_way):
+def test_a_replay_keeps_x_and_z_through_memories_and_wide_words(each_way):
     digits = set()
     for seed, text in enumerate([WIDE, *map(memories.random_text, range(10))]):
         design = elaborate(Source.of(text), "t", {})

@@ -3,7 +3,7 @@
 import ctypes
 from array import array
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -11,6 +11,7 @@ import wasmtime
 
 from notb.circuit import words
 from notb.circuit.machine import Circuit
+from notb.circuit.native_code import with_own_step
 from notb.circuit.native_program import Probe, Program
 
 LANES = 64
@@ -19,16 +20,25 @@ _PAGE = 1 << 16
 _BUFFER_VALUES = 1 << 16
 _SLICE = 10_000_000
 """Gate evaluations in one call, during which no clock is read and no signal is handled."""
+_INTERPRETER = files(__package__).joinpath("native.wat").read_text("ascii")
+_LONG_RUN = 7000
+"""Steps after which it pays to compile the program itself."""
+_MOST_COMPILED = 20_000
+"""Instructions. Compiling cannot be interrupted."""
 
 
 @cache
-def _compiled() -> tuple[wasmtime.Engine, wasmtime.Module]:
+def _engine() -> wasmtime.Engine:
     config = wasmtime.Config()
     config.parallel_compilation = False
     # By default it reserves gigabytes of addresses, which a worker's limit does not allow.
     config.memory_reservation = config.memory_reservation_for_growth = config.memory_guard_size = 0
-    engine = wasmtime.Engine(config)
-    return engine, wasmtime.Module(engine, files(__package__).joinpath("native.wat").read_text("ascii"))
+    return wasmtime.Engine(config)
+
+
+@lru_cache(maxsize=16)
+def _compiled(text: str) -> wasmtime.Module:
+    return wasmtime.Module(_engine(), text)
 
 
 class Simulator:
@@ -53,15 +63,29 @@ class Simulator:
         self._given = self._first + 4 * len(program.table)
         self._trace = self._given + buffer_bytes
         pages = (self._trace + buffer_bytes) // _PAGE + 1
-        engine, module = _compiled()
-        self._store = wasmtime.Store(engine)
-        memory = wasmtime.Memory(self._store, wasmtime.MemoryType(wasmtime.Limits(pages, pages)))
-        self._exports: Any = wasmtime.Instance(self._store, module, [memory]).exports(self._store)
+        self._store = wasmtime.Store(_engine())
+        self._memory = memory = wasmtime.Memory(
+            self._store, wasmtime.MemoryType(wasmtime.Limits(pages, pages))
+        )
+        self._exports = self._instance(_INTERPRETER)
+        self._interpreting, self._steps = True, 0
         start = ctypes.addressof(memory.data_ptr(self._store).contents)
         self._bytes = memoryview((ctypes.c_char * (pages * _PAGE)).from_address(start)).cast("B")
         self._bytes[program.ports_start : self._given] = program.ports.tobytes() + program.table.tobytes()
         self._values, self._used = self._bytes.cast("Q"), False
         self._values[1] = ALL
+
+    def _instance(self, text: str) -> Any:
+        return wasmtime.Instance(self._store, _compiled(text), [self._memory]).exports(self._store)
+
+    def expect(self, steps: int) -> None:
+        """Compiles the program once that pays, given the steps so far and those to come."""
+        is_small = len(self._program.table) <= 4 * _MOST_COMPILED
+        if self._interpreting and is_small and self._steps + steps > _LONG_RUN:
+            seed, lane = (self._exports[name].value(self._store) for name in ("seed", "lane"))
+            self._exports = self._instance(with_own_step(_INTERPRETER, self._program))
+            self._exports["start"](self._store, seed, lane)
+            self._interpreting = False
 
     def power_up(self, seed: int = 0, lane: int | None = None) -> None:
         """With a `lane`, all lanes take the random bits that it would take."""
@@ -94,9 +118,11 @@ class Simulator:
 
         With probes or given inputs, it takes at most `longest_run` steps. The inputs are laid out as a trace.
         """
+        self.expect(steps)
         self._bytes[self._given : self._given + len(inputs)] = inputs
         stop = self._program.stop
         left: int = self._exports["run"](self._store, self._first, self._given, self._trace, steps, 8 * stop)
+        self._steps += steps - left
         return steps - left, self._values[stop]
 
     def trace(self, steps: int) -> bytes:

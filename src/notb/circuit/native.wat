@@ -5,8 +5,8 @@
 ;; `out = s ? a : b`, and any other is one of the codes in $special.
 (module
   (import "" "memory" (memory 1))
-  (global $seed (mut i64) (i64.const 1))
-  (global $lane (mut i32) (i32.const -1))
+  (global $seed (export "seed") (mut i64) (i64.const 1))
+  (global $lane (export "lane") (mut i32) (i32.const -1))
   (global $given (mut i32) (i32.const 0))
   (global $trace (mut i32) (i32.const 0))
 
@@ -19,25 +19,10 @@
   ;; The given inputs start where the table ends.
   (func (export "run")
     (param $first i32) (param $end i32) (param $trace i32) (param $steps i32) (param $stop i32) (result i32)
-    (local $at i32) (local $out i32) (local $s i64) (local $b i64)
     (global.set $given (local.get $end))
     (global.set $trace (local.get $trace))
     (loop $step
-      (local.set $at (local.get $first))
-      (loop $instruction
-        (if (i32.gt_u (local.tee $out (i32.load (local.get $at))) (i32.const 15))
-          (then
-            (local.set $s (i64.load (i32.load offset=4 (local.get $at))))
-            (local.set $b (i64.load (i32.load offset=12 (local.get $at))))
-            (local.set $s (i64.xor (local.get $b) (i64.and (local.get $s)
-              (i64.xor (local.get $b) (i64.load (i32.load offset=8 (local.get $at)))))))
-            (i64.store (local.get $out) (local.get $s))
-            (i64.store offset=8 (local.get $out) (i64.xor (local.get $s) (i64.const -1))))
-          (else
-            (call $special (local.get $out) (i32.load offset=4 (local.get $at))
-              (i32.load offset=8 (local.get $at)) (i32.load offset=12 (local.get $at)))))
-        (br_if $instruction
-          (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 16))) (local.get $end))))
+      (call $step (local.get $first) (local.get $end))
       (local.set $steps (i32.sub (local.get $steps) (i32.const 1)))
       (br_if $step (i32.and (i32.ne (local.get $steps) (i32.const 0)) (i64.eqz (i64.load (local.get $stop))))))
     (local.get $steps))
@@ -114,4 +99,22 @@
         (local.set $at (i32.add (local.get $at) (i32.const 8)))
         (br_if $bits (local.tee $left (i32.sub (local.get $left) (i32.const 1)))))
       (local.set $lanes (i64.xor (local.get $lanes) (local.get $same)))
-      (br $turn)))))
+      (br $turn))))
+
+  ;; This must come last: for a long run, native_code.py puts the table's own code in its place.
+  (func $step (param $at i32) (param $end i32)
+    (local $out i32) (local $s i64) (local $b i64)
+    (loop $instruction
+      (local.set $out (i32.load (local.get $at)))
+      (if (i32.gt_u (local.get $out) (i32.const 15))
+        (then
+          (local.set $s (i64.load (i32.load offset=4 (local.get $at))))
+          (local.set $b (i64.load (i32.load offset=12 (local.get $at))))
+          (local.set $s (i64.xor (local.get $b) (i64.and (local.get $s)
+            (i64.xor (local.get $b) (i64.load (i32.load offset=8 (local.get $at)))))))
+          (i64.store (local.get $out) (local.get $s))
+          (i64.store offset=8 (local.get $out) (i64.xor (local.get $s) (i64.const -1))))
+        (else (call $special (local.get $out)
+          (i32.load offset=4 (local.get $at)) (i32.load offset=8 (local.get $at))
+          (i32.load offset=12 (local.get $at)))))
+      (br_if $instruction (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 16))) (local.get $end))))))

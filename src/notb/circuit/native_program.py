@@ -30,12 +30,15 @@ class Program:
         }
         self.table, self.ports = array("i"), array("i")
         self._literals = 2 * len(circuit.graph)
+        self.in_memory = {state.q for state in circuit.states}
+        """The literals that something other than a gate reads."""
         self._accesses: list[tuple[int, CircuitMemory]] = []
         for _, literal in circuit.inputs:
             self.table.extend((_GIVEN if given else _RANDOM, 8 * literal, 0, 0))
         self._logic(circuit)
         for p, q in probes:
             self.table.extend((_RECORD, 8 * p, 8 * q, 0))
+            self.in_memory |= {p, q}
         for memory in self.memories.values():
             for write in memory.writes:
                 lanes = reduce(self._or, dict.fromkeys(write.enable), FALSE)
@@ -43,6 +46,7 @@ class Program:
             self._accesses.append((len(self.table), memory))
             self.table.extend((_CLEAR, 0, 0, 8 * memory.clear))
         self.stop = self._gate(TRUE, stop, FALSE)
+        self.in_memory |= {self.stop, *(memory.clear for memory in circuit.memories)}
         self._update(circuit)
         self._place_memories()
 
@@ -119,6 +123,7 @@ class Program:
     ) -> None:
         self._accesses.append((len(self.table), memory))
         self.table.extend((code, 0, 4 * len(self.ports), 8 * lanes))
+        self.in_memory |= {lanes, *address, *enable, *data}
         self.ports.extend((memory.address_bits, memory.width))
         self.ports.extend(8 * bit for bit in reversed(address[: memory.address_bits]))
         self.ports.extend(8 * bit for pair in zip(enable, data, strict=True) for bit in pair)

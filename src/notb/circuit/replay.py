@@ -95,6 +95,7 @@ class Replay:
     def _traces(self, inputs: list[bytes]) -> Iterator[bytes]:
         """Of 64 lanes, a stretch of steps at a time."""
         simulator = self._simulator
+        simulator.expect(len(inputs))
         simulator.power_up()
         for start in range(0, len(inputs), simulator.longest_run):
             stretch = inputs[start : start + simulator.longest_run]
