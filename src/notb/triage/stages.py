@@ -205,10 +205,10 @@ def compare(bench: Workbench, entries: Sequence[Entry], ids: tuple[str, str]) ->
     start = time.monotonic()
     analysis = analyse(bench, entries, own_tops=True)
     clusters = [] if analysis.refused else join(analysis)
-    for cluster in clusters:
-        _describe(analysis, cluster, clusters[0])
     difference = analysis.difference(*ids) if len(clusters) == 2 else None
-    if difference and equal_for_all_unknowns(analysis, difference):
+    if len(clusters) == 1 or (difference and equal_for_all_unknowns(analysis, difference)):
+        for cluster in clusters:  # only equivalent designs are worth a search for unknown outputs
+            _describe(analysis, cluster, clusters[0])
         clusters, difference = [_joined(clusters)], None
     verdict: Literal["equivalent", "different", "undecided", "excluded"] = "excluded"
     if not analysis.refused:

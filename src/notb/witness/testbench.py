@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from notb.circuit.sharing import map_shared
 from notb.results import Step, Witness
 from notb.witness.instances import DesignInstance, identifier, instantiation
 from notb.witness.values import literal
@@ -43,17 +44,20 @@ def wiring(
 
 def stimulus(steps: Sequence[Step], clocks: Sequence[str]) -> Iterator[str]:
     """Clocks change first and other inputs 1 ns later, so an edge samples the values from before it."""
-    now = {name: digits for name, digits in steps[0].inputs.items() if name in clocks}
-    for index, step in enumerate(steps):
-        changes = {name: digits for name, digits in step.inputs.items() if digits != now.get(name)}
+
+    def line(before: dict[str, str], inputs: dict[str, str]) -> str:
+        changes = {name: digits for name, digits in inputs.items() if digits != before.get(name)}
         statements = {name: f"{_register(name)} = {literal(digits)};" for name, digits in changes.items()}
         edges = [statement for name, statement in statements.items() if name in clocks]
         data = [statement for name, statement in statements.items() if name not in clocks]
         rest = ["#1", *data, f"#{STEP_NS - 1};"] if data else [f"#{STEP_NS};"]
-        starts_cycle = index == 0 or step.cycle != steps[index - 1].cycle
-        note = f"  // cycle {step.cycle}" if clocks and starts_cycle else ""
-        yield f"    {' '.join(edges + rest)}{note}"
-        now = step.inputs
+        return f"    {' '.join(edges + rest)}"
+
+    start = {name: digits for name, digits in steps[0].inputs.items() if name in clocks}
+    inputs, cycle = [step.inputs for step in steps], None
+    for step, text in zip(steps, map_shared(line, [start, *inputs[:-1]], inputs), strict=True):
+        yield f"{text}  // cycle {step.cycle}" if clocks and step.cycle != cycle else text
+        cycle = step.cycle
 
 
 def witness_testbench(

@@ -5,7 +5,8 @@ import re
 
 from vcd import VCDWriter
 
-from notb.results import Witness
+from notb.circuit.sharing import map_shared
+from notb.results import Step, Witness
 from notb.witness.values import range_text
 
 STEP_NS = 10
@@ -25,13 +26,26 @@ def vcd_of(witness: Witness, names: tuple[str, str]) -> str:
             reference = f"{_vcd_name(name)} {range_text(witness, name, width, side)}".rstrip()
             signals.append(writer.register_var(("witness", _vcd_name(scope)), reference, "wire", size=width))
         signals.append(writer.register_var("witness", "differs", "wire", size=1))
-        for index, step in enumerate(witness.steps):
-            outputs = [both[side] for side in (0, 1) for both in step.outputs.values()]
-            values = [*step.inputs.values(), *outputs, "1" if step.apart else "0"]
-            for signal, value in zip(signals, values, strict=True):
-                writer.change(signal, index * STEP_NS, value)
+        for index, changes in enumerate(_changes(witness.steps)):
+            for column, value in changes:
+                writer.change(signals[column], index * STEP_NS, value)
         writer.flush(len(witness.steps) * STEP_NS)
     return file.getvalue()
+
+
+def _changes(steps: list[Step]) -> list[list[tuple[int, str]]]:
+    """For each step, the columns that take a new value."""
+
+    def row(inputs: dict[str, str], outputs: dict[str, list[str]], apart: bool) -> list[str]:
+        shown = [both[side] for side in (0, 1) for both in outputs.values()]
+        return [*inputs.values(), *shown, "1" if apart else "0"]
+
+    def changed(before: list[str], now: list[str]) -> list[tuple[int, str]]:
+        return [(column, value) for column, value in enumerate(now) if not before or value != before[column]]
+
+    apart = [bool(step.apart) for step in steps]
+    rows = map_shared(row, [step.inputs for step in steps], [step.outputs for step in steps], apart)
+    return map_shared(changed, [[], *rows[:-1]], rows)
 
 
 def _vcd_name(name: str) -> str:
