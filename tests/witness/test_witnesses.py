@@ -1,9 +1,11 @@
 """Witnesses are short and quiet."""
 
+import msgspec
 import pytest
 from designs import ALARM
 
 from notb import Candidate, Options
+from notb.circuit.witness import share_repeats
 from notb.triage.entries import entries_of
 from notb.witness.explain import explain
 from notb.witness.exports import files_of
@@ -25,6 +27,22 @@ def test_a_witness_has_the_fewest_cycles_and_no_noise(explained, icarus, count):
     assert difference.summary == f"hit differs in cycle {count + 1}"
     assert difference.witness.shortest == (count == 5)  # no proof is tried for a long one
     assert "DIFFERENT: hit is 1 in a, and 0 in b" in icarus(files).stdout
+
+
+def test_a_deep_witness_has_steady_inputs_and_runs_in_a_simulator(explained, icarus):
+    deep = ALARM.replace("[9:0]", "[14:0]")
+    difference, files = explained(deep.format(26_000), deep.format(26_001))
+    assert difference.summary == "hit differs in cycle 26001"
+    assert loud(difference.witness)[1:] == [{"up": 1}] * 26_001
+    assert "DIFFERENT: hit is 1 in a, and 0 in b" in icarus(files).stdout
+
+
+def test_stored_steps_share_their_repeats_again(explained):
+    witness = explained(ALARM.format(70), ALARM.format(71))[0].witness
+    stored = msgspec.json.decode(msgspec.json.encode(witness), type=type(witness))
+    share_repeats(stored.steps)
+    assert stored == witness
+    assert stored.steps[10].outputs is stored.steps[20].outputs
 
 
 def test_the_prover_finds_a_shorter_run_than_simulation_does(explained):

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import accumulate, repeat
 
+from msgspec import msgpack
+
 from notb.circuit.driver import Pace
 from notb.circuit.environment import LIVE, Environment, Pin
 from notb.circuit.machine import Machine
@@ -88,6 +90,14 @@ def steps_of(
             cycles, given, shown or (({}, []) for _ in frames), strict=False
         )
     ]
+
+
+def share_repeats(steps: list[Step]) -> None:
+    """Makes equal values one object again, as they were before the steps were stored. See `sharing`."""
+    first: dict[bytes, Step] = {}
+    for step in steps:
+        like = first.setdefault(msgpack.encode((step.inputs, step.outputs, step.apart)), step)
+        step.inputs, step.outputs, step.apart = like.inputs, like.outputs, like.apart
 
 
 def stimulus_of(steps: list[Step], environment: Environment) -> Stimulus:

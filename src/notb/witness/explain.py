@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from notb.circuit.replay import Replay
 from notb.circuit.stimulus import Stimulus
-from notb.circuit.witness import stimulus_of, summary_of
+from notb.circuit.witness import share_repeats, stimulus_of, summary_of
 from notb.results import Witness
 from notb.runtime.jobs import Job
 from notb.text import with_parameters
@@ -42,7 +42,7 @@ class _Case(NamedTuple):
 
 
 def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
-    """Changes the differences in place. One that has been explained already only gets its ranges."""
+    """Changes the differences in place. One that has been explained already keeps its witness."""
     cases = [
         (rival.difference, _case(analysis, rival, stored))
         for rival in rivals
@@ -50,6 +50,8 @@ def explain(analysis: Analysis, rivals: Sequence[Rival]) -> None:
     ]
     for difference, _ in rivals:
         if stored := difference.witness:
+            if not is_raw(stored):
+                share_repeats(stored.steps)
             designs = analysis.reading_of(stored.parameters).designs
             stored.ranges = declared_ranges(*(designs[id] for id in difference.between))
     seconds = _SHARE_OF_PROOF_TIME * analysis.bench.options.proof_timeout
