@@ -88,6 +88,13 @@ def test_an_unknown_select_picks_no_arm(compare, mux, arm):
     assert comparison.difference.witness.values[0] == "x"
 
 
+@pytest.mark.parametrize("read", ["bus[at]", "bus >> at"])
+@pytest.mark.parametrize(("bus", "verdict"), [("2'bzz", "equivalent"), ("{a, 1'bz}", "different")])
+def test_an_unknown_position_gives_z_only_if_every_choice_is_z(compare, read, bus, verdict):
+    picked = module(f"wire at = 1'bx; wire [1:0] bus = b ? {{2{{a}}}} : {bus}; assign y = {read};")
+    assert compare(picked, module("assign y = b ? a : 1'bz;")).verdict == verdict
+
+
 RENAMED = {
     "asynchronous-reset": """reg [7:0] r_n; assign y = r_n;
         always @(posedge clk or posedge rst) if (rst) r_n <= 1; else r_n <= r_n + d;""",
