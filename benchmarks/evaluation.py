@@ -105,24 +105,12 @@ def quoted(tasks: Sequence[str]) -> str:
 
 
 def effort(evaluations: Mapping[str, Evaluation]) -> Table:
-    header = [
-        "",
-        "pairs",
-        "checker calls",
-        "saved",
-        "calls about X",
-        "undecided pairs",
-        "median s",
-        "total s",
-    ]
     rows = []
     for name in BENCHMARKS:
         spent = evaluations[name].effort
         calls = (spent.naive_calls, spent.checker_calls + spent.cached_calls)
-        others = (str(spent.other_calls), str(spent.undecided_pairs))
-        times = (f"{spent.median_seconds:.2f}", f"{spent.seconds:.0f}")
-        rows.append([name, *(f"{count:,}" for count in calls), percent(spent.saved), *others, *times])
-    return Table("", header, rows)
+        rows.append([name, *(f"{count:,}" for count in calls), percent(spent.saved), str(spent.other_calls)])
+    return Table("", ["", "pairs", "checker calls", "saved", "calls about X"], rows)
 
 
 def random_baseline(corpus: Path, work: Path, pools: Mapping[str, Pool], options: notb.Options) -> Table:

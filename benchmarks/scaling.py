@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import click
 from measuring import cpu_seconds, watched
 
 from notb import Candidate, Options
@@ -52,11 +53,18 @@ def batch_megabytes(tasks):
         return watched(command, stderr=subprocess.DEVNULL)[1]
 
 
-if __name__ == "__main__":
+@click.command(help=__doc__)
+@click.option("--tasks", type=click.IntRange(20), default=2000, help="In the long batch: 20 times the short.")
+def main(tasks):
     print(f"notb --help: {statistics.median(help_seconds() for _ in range(11)):.2f} s")
     with Engine(Options(cache=False, jobs=1)) as session:
         pool_seconds(session, 5)  # so that starting the worker does not flatter the ratio
         small, large = (statistics.median(pool_seconds(session, n) for _ in range(5)) for n in (20, 200))
     print(f"pools of 20 and 200: {small:.2f} and {large:.2f} CPU s, a ratio of {large / small:.1f}")
-    few, many = batch_megabytes(100), batch_megabytes(2000)
-    print(f"batches of 100 and 2,000 tasks: {few:.0f} and {many:.0f} MB, a ratio of {many / few:.2f}")
+    few, many = batch_megabytes(tasks // 20), batch_megabytes(tasks)
+    sizes = f"{tasks // 20:,} and {tasks:,} tasks"
+    print(f"batches of {sizes}: {few:.0f} and {many:.0f} MB, a ratio of {many / few:.2f}")
+
+
+if __name__ == "__main__":
+    main()
