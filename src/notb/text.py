@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 def printable(text: str, keep: str = "") -> str:
     """Control codes, line breaks and direction overrides become visible escapes, except those to `keep`."""
+    if text.isprintable():
+        return str(text)
     return "".join(char if char.isprintable() or char in keep else ascii(char)[1:-1] for char in text)
 
 
