@@ -41,7 +41,7 @@ def code_digest() -> str:
     from importlib.metadata import version
 
     package = Path(__file__).parents[1]
-    code = [path.read_bytes() for path in sorted(package.rglob("*.py"))]
+    code = [path.read_bytes() for path in sorted([*package.rglob("*.py"), *package.rglob("*.wat")])]
     return digest([version(tool) for tool in ("pyosys", "pyslang", "bitwuzla")], code)
 
 
