@@ -33,12 +33,16 @@ class WordGraph(WordNodes):
         return (a, b) if a < b else (b, a)
 
     def not_(self, a: int) -> int:
+        if a <= HIGH:
+            return a ^ 1
         op, width, operands, value = self.nodes[a]
         if op == Op.CONSTANT:
             return self.constant(~value, width)
         return operands[0] if op == Op.NOT else self.make(Op.NOT, width, (a,))
 
     def and_(self, a: int, b: int) -> int:
+        if a == HIGH or b == HIGH:
+            return b if a == HIGH else a
         return self.binary(Op.AND, a, b)
 
     def or_(self, a: int, b: int) -> int:

@@ -3,9 +3,8 @@
 A word is the number of its node. Nodes come after their operands. Bit 0 is the least significant.
 """
 
-from collections.abc import Container, Iterable
-from enum import IntEnum, auto
-from typing import NamedTuple, Self
+from collections.abc import Container, Iterable, Sequence
+from typing import Final, NamedTuple, Self
 
 from notb.errors import Refusal
 
@@ -14,46 +13,49 @@ LOW, HIGH = 0, 1
 """The two constants of one bit, which are the first two nodes of every graph."""
 
 
-class Op(IntEnum):
-    """Operands are as wide as the result, unless it says otherwise here."""
+class Op:
+    """Operands are as wide as the result, unless it says otherwise here.
 
-    CONSTANT = auto()
-    INPUT = auto()
-    STATE = auto()
+    These are plain numbers, since the members of an enum are several times slower to look up.
+    """
+
+    CONSTANT: Final = 1
+    INPUT: Final = 2
+    STATE: Final = 3
     """The output of a register or a latch."""
-    UNKNOWN = auto()
+    UNKNOWN: Final = 4
     """X. Each one is a leaf of its own, so no two cancel."""
-    SLICE = auto()
+    SLICE: Final = 5
     """The operand's bits from `value` up."""
-    CONCAT = auto()
+    CONCAT: Final = 6
     """The lowest part comes first."""
-    REPEAT = auto()
+    REPEAT: Final = 7
     """Copies of one bit."""
-    NOT = auto()
-    AND = auto()
-    OR = auto()
-    XOR = auto()
-    ADD = auto()
-    SUBTRACT = auto()
-    MULTIPLY = auto()
-    DIVIDE = auto()
+    NOT: Final = 8
+    AND: Final = 9
+    OR: Final = 10
+    XOR: Final = 11
+    ADD: Final = 12
+    SUBTRACT: Final = 13
+    MULTIPLY: Final = 14
+    DIVIDE: Final = 15
     """Signed if `value` is 1. A MUX always discards what it gives for a divisor of 0."""
-    REMAINDER = auto()
+    REMAINDER: Final = 16
     """As DIVIDE."""
-    SHIFT_LEFT = auto()
+    SHIFT_LEFT: Final = 17
     """By an unsigned amount of any width."""
-    SHIFT_RIGHT = auto()
+    SHIFT_RIGHT: Final = 18
     """As SHIFT_LEFT. It fills with the sign if `value` is 1."""
-    EQUAL = auto()
-    LESS = auto()
+    EQUAL: Final = 19
+    LESS: Final = 20
     """Signed if `value` is 1."""
-    ANY = auto()
-    PARITY = auto()
-    MUX = auto()
+    ANY: Final = 21
+    PARITY: Final = 22
+    MUX: Final = 23
     """A condition of one bit, the word if it is high, and the word if it is low."""
-    PICK = auto()
+    PICK: Final = 24
     """From a table of words, the lowest first, the one at a position. A MUX discards any past the end."""
-    READ = auto()
+    READ: Final = 25
     """The word at an address of the memory numbered `value`. A MUX discards any past the end."""
 
 
@@ -74,7 +76,7 @@ def ones(width: int) -> int:
 class WordNodes:
     def __init__(self) -> None:
         self.nodes: list[Node] = []
-        self._numbers: dict[Node, int] = {}
+        self._numbers: dict[tuple[int, int, tuple[int, ...], int], int] = {}
         self.constant(0, 1)
         self.constant(1, 1)
 
@@ -83,7 +85,7 @@ class WordNodes:
 
     def pack(self) -> PackedWords:
         """In plain types, since a constant can be too large for a stored integer."""
-        return [(int(op), width, operands, f"{value:x}") for op, width, operands, value in self.nodes]
+        return [(op, width, operands, f"{value:x}") for op, width, operands, value in self.nodes]
 
     @classmethod
     def unpack(cls, packed: PackedWords) -> Self:
@@ -94,9 +96,9 @@ class WordNodes:
 
     def make(self, op: int, width: int, operands: tuple[int, ...] = (), value: int = 0) -> int:
         """The node as it is given, with no simplification."""
-        node = Node(op, width, operands, value)
-        number = self._numbers.get(node)
+        number = self._numbers.get((op, width, operands, value))
         if number is None:
+            node = Node(op, width, operands, value)
             number = self._numbers[node] = len(self.nodes)
             self.nodes.append(node)
             if number > MAX_WORDS:
@@ -107,17 +109,17 @@ class WordNodes:
         return self.make(op, width, (), len(self.nodes))
 
     def constant(self, value: int, width: int) -> int:
-        return self.make(Op.CONSTANT, width, (), value & ones(width))
+        return self.make(Op.CONSTANT, width, (), value & (1 << width) - 1)
 
     def width(self, word: int) -> int:
         return self.nodes[word].width
 
     def value(self, word: int, signed: bool = False) -> int | None:
         """None unless the word is a constant."""
-        op, width, _, value = self.nodes[word]
-        if op != Op.CONSTANT:
+        node = self.nodes[word]
+        if node.op != Op.CONSTANT:
             return None
-        return value - (1 << width) if signed and value >> (width - 1) else value
+        return node.value - (1 << node.width) if signed and node.value >> (node.width - 1) else node.value
 
     def parts(self, word: int) -> tuple[int, ...]:
         """What a concatenation is made of, the lowest first. Any other word is its own only part."""
@@ -125,9 +127,10 @@ class WordNodes:
         return node.operands if node.op == Op.CONCAT else (word,)
 
     def slice(self, word: int, low: int, width: int) -> int:
-        op, whole, operands, value = self.nodes[word]
-        if width == whole:
+        node = self.nodes[word]
+        if width == node.width:
             return word
+        op, _, operands, value = node
         if op == Op.CONSTANT:
             return self.constant(value >> low, width)
         if op == Op.SLICE:
@@ -152,8 +155,10 @@ class WordNodes:
             start = stop
         return found
 
-    def concat(self, words: Iterable[int]) -> int:
+    def concat(self, words: Sequence[int]) -> int:
         """The lowest comes first."""
+        if len(words) == 1:
+            return words[0]
         parts: list[int] = []
         for word in words:
             first, *rest = self.parts(word)

@@ -6,7 +6,7 @@ from typing import Any
 
 from notb.circuit.wordnodes import HIGH, LOW, Op
 from notb.frontend import reals
-from notb.frontend.constants import word_of
+from notb.frontend.constants import default_of, word_of
 from notb.frontend.draftgraph import DraftGraph
 from notb.frontend.faults import Unmodelled
 from notb.frontend.memfiles import load_memory
@@ -89,7 +89,7 @@ def _enum_step(process: Process, node: Any) -> int:
     steps = steps if node.subroutineName == "next" else -steps
     arms = [(value, values[(index + steps) % len(values)]) for index, value in enumerate(values)]
     complete = len(values) == 1 << width_of(kind)
-    result = arms.pop()[1] if complete else word_of(graph, kind.defaultValue.value, kind)
+    result = arms.pop()[1] if complete else default_of(graph, kind)
     for value, following in reversed(arms):
         result = graph.mux(graph.equal(word, value), following, result)
     return result

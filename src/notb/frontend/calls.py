@@ -7,7 +7,7 @@ from pyslang import ast
 from notb.circuit.wordnodes import LOW
 from notb.frontend.assignments import copy_out
 from notb.frontend.builtins import call_builtin
-from notb.frontend.constants import word_of
+from notb.frontend.constants import default_of
 from notb.frontend.expressions import converted
 from notb.frontend.faults import Fault, Unmodelled
 from notb.frontend.process import Handlers, Process, Reference
@@ -28,13 +28,9 @@ def declare(process: Process, symbol: Any, word: int | None = None) -> None:
         signal = process.draft.variable(symbol)
         signal.fault = Fault(f"reading {signal.name} from outside its call is not modelled", signal.place)
     if word is None and symbol.lifetime == _AUTOMATIC:
-        word = _default(process, symbol)
+        word = default_of(process.graph, symbol.type)
     if word is not None:
         process.write(reference, word, reference.variable.place)
-
-
-def _default(process: Process, symbol: Any) -> int:
-    return word_of(process.graph, symbol.type.defaultValue.value, symbol.type)
 
 
 def _call(process: Process, node: Any) -> int:
@@ -108,7 +104,8 @@ def _run(process: Process, routine: Any) -> int:
     process.calls.append(routine)
     try:
         if result is not None:
-            declare(process, result, _default(process, result))  # even if static: tools agree on that
+            # Even if it is static: tools agree on that.
+            declare(process, result, default_of(process.graph, result.type))
         with flow.scope(routine), flow.scope(RETURN):
             process.execute(routine.body)
     finally:

@@ -26,6 +26,11 @@ def word_of(graph: DraftGraph, value: Any, kind: Any) -> int:
     return graph.concat([word_of(graph, each.value, k) for each, k in zip(value, kinds, strict=True)][::-1])
 
 
+def default_of(graph: DraftGraph, kind: Any) -> int:
+    """What a variable of this type holds before it is assigned."""
+    return word_of(graph, kind.defaultValue.value, kind)
+
+
 def from_digits(graph: DraftGraph, digits: str) -> int:
     """Binary digits with x and z, the most significant first."""
     parts = []

@@ -1,6 +1,7 @@
 """A design while it is being read: its variables, what drives them, and what is wrong with them."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
@@ -35,6 +36,10 @@ class Draft:
         self.arms: dict[int, tuple[Place, Place]] = {}
         """See `Design.arms`."""
         self.parameters: dict[Any, int] = {}
+        self.evaluators: dict[Any, Callable[[Any, Any], Any]] = {}
+        """How a process evaluates each expression that has been met. A loop meets it again in every turn."""
+        self.selections: dict[Any, Any] = {}
+        """What `references` has read of each select, for the same reason."""
         self.forced: dict[Variable, Fault] = {}
         """A `force` overrules even what a block has just assigned."""
         self.taken_as_constant: set[Variable] = set()

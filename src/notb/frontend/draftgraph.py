@@ -1,9 +1,8 @@
 """The graph that each block is evaluated into, before signals are connected to what drives them."""
 
 from collections.abc import Sequence
-from enum import IntEnum, auto
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from notb.circuit.wordgraph import WordGraph
 from notb.circuit.wordnodes import HIGH, LOW, Node, Op
@@ -14,26 +13,26 @@ if TYPE_CHECKING:
 _SOLVER_SECONDS = 2
 
 
-class Pending(IntEnum):
+class Pending:
     """Nodes that linking replaces. No design holds one."""
 
-    SIGNAL = 100
+    SIGNAL: Final = 100
     """One word of a variable or a net, whatever drives it. `value` is its place in `Draft.signals`."""
-    ELEMENT = auto()
+    ELEMENT: Final = 101
     """The word at an address of the array numbered `value`."""
-    FLOATING = auto()
+    FLOATING: Final = 102
     """Z."""
-    DRIVEN = auto()
+    DRIVEN: Final = 103
     """The operand with X in place of Z, as any operator gives it."""
-    TWO_STATE = auto()
+    TWO_STATE: Final = 104
     """The operand with 0 in place of X and Z."""
-    IS_FLOATING = auto()
+    IS_FLOATING: Final = 105
     """Which bits of the operand are Z."""
-    IS_UNKNOWN = auto()
+    IS_UNKNOWN: Final = 106
     """Which bits of the operand are X or Z by the text of the design, and not by its power-up."""
-    FOUR_STATE = auto()
+    FOUR_STATE: Final = 107
     """The operand, or 0 in the two-valued reading."""
-    FAULT = auto()
+    FAULT: Final = 108
     """The operand, if the code is trusted. `value` is its place in `Draft.faults`."""
 
 
@@ -46,6 +45,7 @@ class DraftGraph(WordGraph):
     def __init__(self) -> None:
         super().__init__()
         self._possible = {LOW: False, HIGH: True}
+        self._literal_flags: dict[tuple[int, int], int] = {}
 
     def _ordered(self, a: int, b: int) -> tuple[int, int]:
         """As written. Node numbers follow the order of the statements, which must not show in the design."""
@@ -106,10 +106,12 @@ class DraftGraph(WordGraph):
 
     def literal_flags(self, question: int, word: int) -> int:
         """As a number, the bits that are literally Z, or literally X or Z."""
-        mask = 0
-        for part in reversed(self.parts(self.flags(question, word))):
-            mask = mask << self.width(part) | (self.value(part) or 0)
-        return mask
+        if (question, word) not in self._literal_flags:
+            mask = 0
+            for part in reversed(self.parts(self.flags(question, word))):
+                mask = mask << self.width(part) | (self.value(part) or 0)
+            self._literal_flags[question, word] = mask
+        return self._literal_flags[question, word]
 
     def choose(self, condition: int, a: int, b: int) -> int:
         """A multiplexer of conditions, which folds as far as it can."""

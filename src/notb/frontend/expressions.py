@@ -10,7 +10,7 @@ from notb.frontend.constants import word_of
 from notb.frontend.draftgraph import DraftGraph, Pending
 from notb.frontend.faults import Unmodelled
 from notb.frontend.operators import matches, truth
-from notb.frontend.process import Handlers, Process
+from notb.frontend.process import Handler, Handlers, Prepared, Process
 from notb.frontend.types import dimensions_of, is_array, is_real, width_of
 
 _CONVERSION = ast.ConversionKind
@@ -25,7 +25,29 @@ def _computed_literal(process: Process, node: Any) -> int:
     return word_of(process.graph, process.constant(node), node.type)
 
 
-def _conversion(process: Process, node: Any) -> int:
+def _conversion(node: Any) -> Handler:
+    operand, source, target = node.operand, node.operand.type, node.type
+    is_plain = all(kind.isIntegral and not kind.isTaggedUnion for kind in (source, target))
+    if not is_plain or node.conversionKind == _CONVERSION.StreamingConcat or _is_unsized(operand):
+        return _other_conversion
+    width, signed, drops_x = width_of(target), _extends_sign(node), _drops_x(source, target)
+    return lambda process, _: _resized(process.graph, process.evaluate(operand), width, signed, drops_x)
+
+
+def _is_unsized(node: Any) -> bool:
+    return isinstance(node, ast.IntegerLiteral) and node.isDeclaredUnsized
+
+
+def _extends_sign(node: Any) -> bool:
+    """An operand takes the sign of its expression before it is extended. An assigned value keeps its own."""
+    return bool((node if node.conversionKind == _CONVERSION.Propagated else node.operand).type.isSigned)
+
+
+def _drops_x(source: Any, target: Any) -> bool:
+    return source.isFourState and not target.isFourState
+
+
+def _other_conversion(process: Process, node: Any) -> int:
     graph, operand, how = process.graph, node.operand, node.conversionKind
     word, source, target = process.evaluate(operand), operand.type, node.type
     width = width_of(target)
@@ -33,21 +55,19 @@ def _conversion(process: Process, node: Any) -> int:
         missing = width - graph.width(word)
         word = graph.concat([graph.zeros(missing), word]) if missing else word
         return word if target.isFourState else graph.two_state(word)
-    # An operand takes the sign of its expression before it is extended. An assigned value keeps its own.
-    signed = (target if how == _CONVERSION.Propagated else source).isSigned
-    if isinstance(operand, ast.IntegerLiteral) and operand.isDeclaredUnsized:
-        signed |= graph.top(word) > HIGH  # 'bx and 'bz fill any width
+    signed = _extends_sign(node) or (_is_unsized(operand) and graph.top(word) > HIGH)  # 'bx fills any width
     return converted(graph, word, source, target, signed)
 
 
 def converted(graph: DraftGraph, word: int, source: Any, target: Any, signed: bool) -> int:
     if is_real(source) or is_real(target):
         return reals.apply(graph, float if is_real(target) else reals.rounded, [(word, source)], target)
-    width = width_of(target)
+    return _resized(graph, word, width_of(target), signed, _drops_x(source, target))
+
+
+def _resized(graph: DraftGraph, word: int, width: int, signed: bool, drops_x: bool) -> int:
     word = graph.truncate(word, width) if width < graph.width(word) else graph.resize(word, width, signed)
-    if source.isFourState and not target.isFourState:
-        return graph.two_state(word)
-    return word
+    return graph.two_state(word) if drops_x else word
 
 
 def _conditional(process: Process, node: Any) -> int:
@@ -157,7 +177,7 @@ HANDLERS: Handlers = {
     ast.RealLiteral: _literal,
     ast.StringLiteral: _computed_literal,
     ast.TimeLiteral: _computed_literal,
-    ast.ConversionExpression: _conversion,
+    ast.ConversionExpression: Prepared(_conversion),
     ast.ConditionalExpression: _conditional,
     ast.ConcatenationExpression: _concatenation,
     ast.ReplicationExpression: _replication,

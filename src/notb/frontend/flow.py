@@ -123,6 +123,8 @@ class Flow:
     def either(self, condition: int, yes: Callable[[], T], no: Callable[[], T]) -> tuple[T | None, T | None]:
         """Runs both branches and merges what they assign. One that cannot be taken gives None."""
         graph, guard, branches = self._graph, self.guard, self._branches
+        if condition <= HIGH and guard != LOW:
+            return (yes(), None) if condition else (None, no())
         opposite = graph.not_(condition)
         starts = graph.and_(guard, condition), graph.and_(guard, opposite)
         if LOW in starts:

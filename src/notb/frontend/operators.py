@@ -11,7 +11,7 @@ from notb.frontend import reals
 from notb.frontend.draftgraph import DraftGraph, Pending
 from notb.frontend.effects import STEPS
 from notb.frontend.faults import Unmodelled
-from notb.frontend.process import Handlers, Process
+from notb.frontend.process import Handler, Handlers, Prepared, Process
 from notb.frontend.references import reference_to
 from notb.frontend.types import is_real
 
@@ -107,7 +107,22 @@ def _step(process: Process, node: Any) -> int:
     return new if node.op in (_U.Preincrement, _U.Predecrement) else old
 
 
-def _binary(process: Process, node: Any) -> int:
+def _binary(node: Any) -> Handler:
+    op, left, right = node.op, node.left, node.right
+    apply, is_shift = _BINARY.get(op) or _SHIFTS.get(op), op in _SHIFTS
+    if apply is None or left.type.isFloating or right.type.isFloating:
+        return _other_binary
+    signed = left.type.isSigned
+
+    def evaluate(process: Process, _: Any) -> int:
+        result = apply(process.graph, process.evaluate(left), process.evaluate(right), signed)
+        return result if is_shift else process.graph.driven(result)
+
+    return evaluate
+
+
+def _other_binary(process: Process, node: Any) -> int:
+    """A logical operator, one on real numbers, a power or `===`."""
     graph, op, left, right = process.graph, node.op, node.left, node.right
     if op in _LOGICAL:
         return graph.driven(_logical(process, op, left, right))
@@ -119,11 +134,7 @@ def _binary(process: Process, node: Any) -> int:
         if op not in reals.OPERATORS:
             raise Unmodelled("this operator on real numbers is not modelled")
         return reals.apply(graph, reals.OPERATORS[op], [(a, kind), (b, right.type)], node.type)
-    if op in _SHIFTS:
-        return _SHIFTS[op](graph, a, b, kind.isSigned)
-    if op in _BINARY:
-        result = _BINARY[op](graph, a, b, kind.isSigned)
-    elif op == _B.Power:
+    if op == _B.Power:
         result = _power(graph, a, b, kind.isSigned, right.type.isSigned)
     else:
         result = _identical(process, node, a, b)
@@ -206,4 +217,4 @@ def _power(graph: DraftGraph, base: int, exponent: int, signed: bool, exponent_s
     return graph.mux(negative, graph.mux(graph.any(base), inverse, graph.unknown(width)), result)
 
 
-HANDLERS: Handlers = {ast.UnaryExpression: _unary, ast.BinaryExpression: _binary}
+HANDLERS: Handlers = {ast.UnaryExpression: _unary, ast.BinaryExpression: Prepared(_binary)}

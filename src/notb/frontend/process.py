@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from notb.circuit.design import Place
 from notb.circuit.wordnodes import HIGH, LOW
 from notb.frontend import selects
-from notb.frontend.constants import word_of
+from notb.frontend.constants import default_of, word_of
 from notb.frontend.draft import Draft
 from notb.frontend.effects import Effects, signals_in
 from notb.frontend.faults import Fault, Unmodelled
@@ -19,7 +20,21 @@ from notb.frontend.types import Dimension, width_of
 _SMALL_ARRAY = 64
 """Up to so many words are followed one by one: those that a clocked block assigns with =, or a row."""
 
-Handlers = Mapping[type, Callable[["Process", Any], Any]]
+Handler = Callable[["Process", Any], Any]
+Handlers = Mapping[type, Handler]
+
+
+@dataclass
+class Prepared:
+    """For the expressions that loops meet most: `prepare` gives the handler of one node.
+
+    slang's attributes are slow to read, and that way they are read once, not in every turn.
+    """
+
+    prepare: Callable[[Any], Handler]
+
+    def __call__(self, process: "Process", node: Any) -> Any:
+        return self.prepare(node)(process, node)
 
 
 class Reference(NamedTuple):
@@ -60,6 +75,8 @@ class Process:
         self.turns = 0
         self.at_power_up: Callable[[Variable, int], int] | None = None
         """In an initial block or value: a word of a variable that the block has not assigned."""
+        self.signals: dict[Any, Reference] = {}
+        """The other symbols that have been named so far."""
         self.assigned: set[Variable] = set()
         self._spoiled: dict[Variable, Fault] = {}
 
@@ -68,12 +85,19 @@ class Process:
 
     def evaluate(self, node: Any) -> int:
         try:
-            known = node.constant
-            if known is not None and not known.hasUnknown():
-                return word_of(self.graph, known.value, node.type)
-            return self._handler(node)(self, node)  # type: ignore[no-any-return]
+            if (how := self.draft.evaluators.get(node)) is None:
+                how = self.draft.evaluators[node] = self._evaluator(node)
+            return how(self, node)  # type: ignore[no-any-return]
         except Unmodelled as error:
             return self._unmodelled(node, error)
+
+    def _evaluator(self, node: Any) -> Handler:
+        known = node.constant
+        if known is not None and not known.hasUnknown():
+            word = word_of(self.graph, known.value, node.type)
+            return lambda _process, _node: word
+        handler = self._handler(node)
+        return handler.prepare(node) if isinstance(handler, Prepared) else handler
 
     def execute(self, *statements: Any) -> None:
         for node in statements:
@@ -83,7 +107,7 @@ class Process:
                 except Unmodelled as error:
                     self.spoil(node, error)
 
-    def _handler(self, node: Any) -> Callable[["Process", Any], Any]:
+    def _handler(self, node: Any) -> Handler:
         if type(node) not in self._handlers:
             words = "".join(f" {c.lower()}" if c.isupper() else c for c in node.kind.name)
             raise Unmodelled(f"this use of{words} is not modelled")
@@ -268,7 +292,7 @@ class Process:
     def declared_value(self, variable: Variable, address: int) -> int:
         """One word of a variable as its declaration leaves it, before any initial block runs."""
         if variable.initializer is None:
-            return word_of(self.graph, variable.word_type.defaultValue.value, variable.word_type)
+            return default_of(self.graph, variable.word_type)
         if variable.declared is None:
             variable.declared = [self.too_early(variable)] * variable.depth  # for one that reads itself
             process = self.sibling(Block("initial", variable.place))

@@ -1,6 +1,6 @@
 """Names and selects, as the parts of variables that they stand for."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from pyslang import ast
 
@@ -8,7 +8,7 @@ from notb.circuit.wordnodes import LOW
 from notb.frontend import selects
 from notb.frontend.constants import word_of
 from notb.frontend.faults import Unmodelled
-from notb.frontend.process import Handlers, Process, Reference
+from notb.frontend.process import Handler, Handlers, Prepared, Process, Reference
 from notb.frontend.selects import Index, Select, locate
 from notb.frontend.types import offset_of, width_of
 
@@ -19,6 +19,16 @@ _CONSTANTS = (_SYMBOL.Parameter, _SYMBOL.EnumValue, _SYMBOL.Specparam)
 _SIGNALS = (_SYMBOL.Net, _SYMBOL.Variable, _SYMBOL.FormalArgument)
 
 
+class _Selection(NamedTuple):
+    """The expression that a select is of. The other fields are those of `Select`."""
+
+    parent: Any
+    lowest: int
+    elements: int
+    ascending: bool
+    element_width: int
+
+
 def reference_to(process: Process, node: Any) -> Reference:
     """What can be assigned."""
     found = _resolve(process, node)
@@ -27,10 +37,20 @@ def reference_to(process: Process, node: Any) -> Reference:
     return found
 
 
-def _value(process: Process, node: Any) -> int:
+def _name(node: Any) -> Handler:
+    symbol = node.symbol
+
+    def evaluate(process: Process, _: Any) -> int:
+        found = _named(process, symbol)
+        return process.read(found) if isinstance(found, Reference) else found
+
+    return evaluate
+
+
+def _selected(process: Process, node: Any) -> int:
     found = _resolve(process, node)
     word = process.read(found) if isinstance(found, Reference) else found
-    if isinstance(node, _SELECTS) and node.type.isIntegral and not node.type.isFourState:
+    if node.type.isIntegral and not node.type.isFourState:
         # A select out of range, or a two-state field of a four-state vector, still reads as 0 or 1.
         plain = isinstance(found, Reference) and not found.selects and not node.value.type.isFourState
         return word if plain else process.graph.two_state(word)
@@ -43,12 +63,13 @@ def _resolve(process: Process, node: Any) -> Reference | int:
         return _named(process, node.symbol)
     if not isinstance(node, _SELECTS):
         return process.evaluate(node)
-    parent = node.value.type
-    width_of(parent)
-    base = _resolve(process, node.value)
     if isinstance(node, ast.MemberAccessExpression):
-        return _narrowed(process, base, _field(node, parent))
-    select = _select(process, node, parent)
+        field = _field(node)
+        return _narrowed(process, _resolve(process, node.value), field)
+    if (selection := process.draft.selections.get(node)) is None:
+        selection = process.draft.selections[node] = _selection(node)
+    base = _resolve(process, selection.parent)
+    select = _select(process, node, selection)
     if isinstance(base, Reference) and base.dimensions:
         return _indexed(process, base, select, whole_word=isinstance(node, ast.ElementSelectExpression))
     return _narrowed(process, base, select)
@@ -57,9 +78,11 @@ def _resolve(process: Process, node: Any) -> Reference | int:
 def _named(process: Process, symbol: Any) -> Reference | int:
     if symbol in process.names:
         return process.names[symbol]
+    if symbol in process.signals:
+        return process.signals[symbol]
     kind, draft = symbol.kind, process.draft
     if kind in _SIGNALS:
-        return process.whole(draft.variable(symbol))
+        return process.signals.setdefault(symbol, process.whole(draft.variable(symbol)))
     if kind in _CONSTANTS:
         if symbol.value.hasUnknown():  # each X is a leaf of its own
             return word_of(process.graph, symbol.value.value, symbol.type)
@@ -73,21 +96,33 @@ def _named(process: Process, symbol: Any) -> Reference | int:
     raise Unmodelled(f"this use of {symbol.name} is not modelled")
 
 
-def _field(node: Any, parent: Any) -> Select:
+def _field(node: Any) -> Select:
     """A field is a constant select of bits."""
-    offset = offset_of(node.member, parent)
-    return Select(Index(LOW, False), offset, width_of(node.member.type), 0, width_of(parent), False, 1)
+    parent = node.value.type
+    whole, offset = width_of(parent), offset_of(node.member, parent)
+    return Select(Index(LOW, False), offset, width_of(node.member.type), 0, whole, False, 1)
+
+
+def _selection(node: Any) -> _Selection:
+    parent = node.value.type
+    whole, bounds = width_of(parent), parent.fixedRange
+    return _Selection(
+        node.value, bounds.lower, bounds.width, bounds.left < bounds.right, whole // bounds.width
+    )
 
 
 def _index(process: Process, node: Any) -> Index:
     graph, word = process.graph, process.evaluate(node)
+    value = graph.value(word)
+    if value is not None and not value >> (graph.width(word) - 1):  # as a loop's counter mostly is
+        return Index(word, False)
     if node.type.isSigned and graph.top(word) != LOW:
         return Index(word, True)
     return Index(graph.trim(word), False)
 
 
-def _select(process: Process, node: Any, parent: Any) -> Select:
-    bounds, graph = parent.fixedRange, process.graph
+def _select(process: Process, node: Any, selection: _Selection) -> Select:
+    graph = process.graph
     if isinstance(node, ast.ElementSelectExpression):
         index, bias, taken = _index(process, node.selector), 0, 1
     else:
@@ -99,8 +134,7 @@ def _select(process: Process, node: Any, parent: Any) -> Select:
             bias, taken = min(0, right - left), abs(left - right) + 1
         else:
             bias, taken = 0 if node.selectionKind == _RANGE.IndexedUp else 1 - right, right
-    size = width_of(parent) // bounds.width
-    return Select(index, bias, taken, bounds.lower, bounds.width, bounds.left < bounds.right, size)
+    return Select(index, bias, taken, *selection[1:])
 
 
 def _first_index(process: Process, select: Select) -> int | None:
@@ -148,4 +182,4 @@ def _indexed(process: Process, base: Reference, select: Select, whole_word: bool
     return moved._replace(valid=graph.and_(base.valid, valid), dimensions=tuple(inner))
 
 
-HANDLERS: Handlers = dict.fromkeys((*_NAMES, *_SELECTS), _value)
+HANDLERS: Handlers = {**dict.fromkeys(_NAMES, Prepared(_name)), **dict.fromkeys(_SELECTS, _selected)}
