@@ -43,8 +43,8 @@ def with_boxes_as_ports(design: Netlist, names: Sequence[str]) -> Netlist:
             else:
                 cut.outputs[shared], cut.floating[shared] = bits, [FALSE] * len(bits)
     cut.ports.sort()
-    if design.design is not None:
-        cut.design = _in_words(design.design, names, cut)
+    if in_words := design.design:
+        cut.packed_design = _in_words(in_words, names, cut).pack()
     return cut
 
 

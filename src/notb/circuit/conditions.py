@@ -119,7 +119,7 @@ def in_any_meaning(meanings: Sequence[Netlist]) -> Netlist:
         outputs={name: [literal] for name, literal in holds.items()},
         registers=registers,
         four_state=four_state,
-        design=None,
+        packed_design=b"",
         notes=[_AMBIGUOUS],
     )
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from notb.circuit.wordgraph import WordGraph
 from notb.circuit.wordnodes import LOW
@@ -135,3 +135,10 @@ class Design(Struct, kw_only=True):
     """Where each port is declared."""
     parameters: dict[str, str] = {}
     notes: list[str] = []
+
+    def pack(self) -> bytes:
+        return msgpack.encode(self, enc_hook=WordGraph.pack)
+
+    @staticmethod
+    def unpack(packed: bytes) -> "Design":
+        return msgpack.decode(packed, type=Design, dec_hook=lambda _, nodes: WordGraph.unpack(nodes))

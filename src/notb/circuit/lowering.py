@@ -173,7 +173,7 @@ class _Lowering:
             lines={name: place.line for name, place in design.places.items() if place.line},
             parameters=design.parameters,
             notes=design.notes,
-            design=design,
+            packed_design=design.pack(),
         )
         _prune(netlist)
         return netlist

@@ -146,8 +146,13 @@ class Netlist(Struct, kw_only=True):
     """Where each port is declared."""
     parameters: dict[str, str] = {}
     notes: list[str] = []
-    design: Design | None = None
-    """The same in words."""
+    packed_design: bytes = b""
+    """Every job that gets a netlist carries it, and few of them read it."""
+
+    @property
+    def design(self) -> Design | None:
+        """The same in words. Each use unpacks it again."""
+        return Design.unpack(self.packed_design) if self.packed_design else None
 
     @property
     def loads_signals(self) -> bool:
