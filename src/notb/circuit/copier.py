@@ -15,20 +15,22 @@ class Copier:
 
     def __call__(self, literal: int) -> int:
         if literal >> 1 not in self.copies:
-            self._copy([literal])
+            self.copy_nodes(self.source.cone([literal], self.copies))
         return self.copies[literal >> 1] ^ (literal & 1)
 
     def many(self, literals: Iterable[int]) -> list[int]:
         literals = list(literals)
-        self._copy(literals)
+        self.copy_nodes(self.source.cone(literals, self.copies))
         return [self.copies[literal >> 1] ^ (literal & 1) for literal in literals]
 
-    def _copy(self, roots: list[int]) -> None:
-        source, copies, mux = self.source, self.copies, self.target.mux
-        for node in source.cone(roots, copies):
+    def copy_nodes(self, cone: list[int]) -> None:
+        """For a cone that is known already, in order."""
+        copies, mux = self.copies, self.target.mux
+        select, high, low = self.source.select, self.source.high, self.source.low
+        for node in cone:
             if node in copies:
                 continue
-            s, a, b = source.select[node], source.high[node], source.low[node]
+            s, a, b = select[node], high[node], low[node]
             if s >= 0:
                 copies[node] = mux(
                     copies[s >> 1] ^ (s & 1), copies[a >> 1] ^ (a & 1), copies[b >> 1] ^ (b & 1)

@@ -110,7 +110,9 @@ class Graph:
         if a ^ b < 2:
             return a if a == b else FALSE
         key = (a, b, FALSE)
-        return self._gates.get(key) or self._gates.setdefault(key, self._append(a, b, FALSE))
+        if not (literal := self._gates.get(key)):
+            literal = self._gates[key] = self._append(a, b, FALSE)
+        return literal
 
     def or_(self, a: int, b: int) -> int:
         return self.and_(a ^ 1, b ^ 1) ^ 1
@@ -141,7 +143,9 @@ class Graph:
         flip = b & 1
         a, b = a ^ flip, b ^ flip
         key = (b, s ^ 1, s) if a == b ^ 1 and b < s else (s, a, b)
-        return (self._gates.get(key) or self._gates.setdefault(key, self._append(*key))) ^ flip
+        if not (literal := self._gates.get(key)):
+            literal = self._gates[key] = self._append(key[0], key[1], key[2])
+        return literal ^ flip
 
     def all(self, literals: Iterable[int]) -> int:
         result = TRUE
@@ -188,20 +192,24 @@ class Graph:
         """The nodes that the literals depend on, operands first. It stops at the nodes in `skip`."""
         select, high, low = self.select, self.high, self.low
         seen = {0}
-        stack = list(roots)
-        while stack:
-            node = stack.pop() >> 1
+        queue = list(roots)
+        for literal in queue:  # it grows on the way
+            node = literal >> 1
             if node in seen or node in skip:
                 continue
             seen.add(node)
-            if select[node] >= 0:
-                stack += (select[node], high[node], low[node])
-            elif low[node]:
-                stack.append(2 * (node - low[node]))  # bit 0 stands for the whole word
-            elif select[node] == OPERATION:
-                stack += [bit for word in self.operations[high[node]].operands for bit in word]
-            elif select[node] == SUM:
-                stack += [term for column in self.sums[high[node]] for term in column]
+            s, b = select[node], low[node]
+            if s >= 0:
+                queue.append(s)
+                queue.append(high[node])
+                if b:
+                    queue.append(b)
+            elif b:
+                queue.append(2 * (node - b))  # bit 0 stands for the whole word
+            elif s == OPERATION:
+                queue += [bit for word in self.operations[high[node]].operands for bit in word]
+            elif s == SUM:
+                queue += [term for column in self.sums[high[node]] for term in column]
         seen.remove(0)
         return sorted(seen)
 

@@ -156,16 +156,15 @@ class Assembly:
 
     def finish(self, roots: Iterable[int]) -> tuple[Circuit, Copier]:
         """Only what the roots depend on, at any time, and the way to its literals."""
-        roots = list(roots)
-        reached, graph = self._influence(roots), Graph()
+        reached, graph = self._influence(list(roots)), Graph()
         inputs = [(pin, lit) for pin, lit in sorted(self.inputs.items()) if lit >> 1 in reached]
         states = [state for state in self.states.values() if state.q >> 1 in reached]
         leaves = {old: graph.leaf() for old in [lit for _, lit in inputs] + [state.q for state in states]}
         memories = [memory for memory in self.memories.values() if memory.handle >> 1 in reached]
         leaves |= {memory.handle: graph.leaf() for memory in memories}
         copy = Copier(self.graph, graph, leaves.__getitem__)
-        following = copy.many([*(state.next for state in states), *roots])
-        kept = [State(leaves[s.q], new, s.initial) for s, new in zip(states, following, strict=False)]
+        copy.copy_nodes(sorted(reached))
+        kept = [State(leaves[state.q], copy(state.next), state.initial) for state in states]
         circuit = Circuit(graph, [(pin, leaves[lit]) for pin, lit in inputs], kept)
         circuit.memories = [memory.copied(leaves[memory.handle], copy.many) for memory in memories]
         words = [word._replace(bits=[leaves[q] for q in word.bits if q in leaves]) for word in self.words]

@@ -47,13 +47,14 @@ class Rails:
         return value ^ (literal & 1), unknown
 
     def prepare(self, literals: Iterable[int]) -> None:
-        source, copies = self._source, self._copies
+        source, target, copies = self._source, self._target, self._copies
         for node in source.cone(literals, copies):
             if node in copies:
                 continue
             s, a, b = source.select[node], source.high[node], source.low[node]
             if s >= 0:
-                copies[node] = mux(self._target, self(s), self(a), self(b))
+                (sv, sx), (av, ax), (bv, bx) = copies[s >> 1], copies[a >> 1], copies[b >> 1]
+                copies[node] = mux(target, (sv ^ (s & 1), sx), (av ^ (a & 1), ax), (bv ^ (b & 1), bx))
             elif s == LEAF:
                 copies[node] = self._leaf(2 * node)
             elif s == OPERATION:
