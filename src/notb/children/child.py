@@ -1,5 +1,6 @@
 """A child process that never outlives its parent, and what it uses."""
 
+import math
 import os
 import signal
 import subprocess
@@ -15,6 +16,8 @@ from notb.children.watcher import Watcher
 
 Stream = int | IO[bytes]
 _running: set["Child"] = set()
+_SEARCH_INTERVAL = 1.0
+"""Seconds. Finding a child's descendants reads the status of every process on the machine."""
 
 
 class Child:
@@ -42,6 +45,8 @@ class Child:
             bufsize=0,
             start_new_session=True,
         )
+        self._found: list[psutil.Process] = []
+        self._found_at = -math.inf
         try:
             self._watcher = Watcher('kill -s KILL -- "-$1"', str(self.process.pid))
         except BaseException:
@@ -69,9 +74,9 @@ class Child:
         return total
 
     def megabytes(self) -> float:
-        """Resident memory, with that of its descendants."""
-        total = 0
-        for process in self._processes():
+        """Resident memory, with that of its descendants. One that has only just started may be missed."""
+        total, is_recent = 0, time.monotonic() - self._found_at < _SEARCH_INTERVAL
+        for process in self._found if is_recent else self._processes():
             with suppress(psutil.Error):
                 total += process.memory_info().rss
         return total / (1 << 20)
@@ -88,7 +93,10 @@ class Child:
             return []
         try:
             root = psutil.Process(self.process.pid)
-            return [root, *root.children(recursive=True)] if descendants else [root]
+            if not descendants:
+                return [root]
+            self._found, self._found_at = [root, *root.children(recursive=True)], time.monotonic()
+            return self._found
         except psutil.Error:
             return []
 
