@@ -18,6 +18,7 @@ from notb.triage.analysis import Analysis
 from notb.triage.engine import Engine
 from notb.triage.entries import entries_of
 from notb.triage.pairs import DesignPair
+from notb.witness.rivals import rivals_of
 
 
 def triage_pool(
@@ -88,11 +89,11 @@ def compare_pair(
 
 
 def _explain(outcome: Result | Comparison, analysis: Analysis, out: Path | None) -> None:
-    from notb.witness.explain import explain
-    from notb.witness.rivals import rivals_of
-
     start, rivals = time.monotonic(), rivals_of(outcome)
-    explain(analysis, rivals)
+    if rivals:
+        from notb.witness.explain import explain
+
+        explain(analysis, rivals)
     outcome.seconds = round(outcome.seconds + time.monotonic() - start, 3)
     if out:
         from notb.witness.exports import save_witnesses

@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import NoReturn
 
 import click
-from rich.console import Console
 
 from notb.files import to_json
-from notb.render.terminal.outcomes import show_outcome
 from notb.results import Comparison, Result
 
 _STATUS = {"accept": 0, "equivalent": 0, "defer": 1, "different": 1, "excluded": 2, "undecided": 3}
@@ -19,6 +17,10 @@ def finish(outcome: Result | Comparison, as_json: bool, out: Path | None = None)
     if as_json:
         click.echo(to_json(outcome), nl=False)
     else:
+        from rich.console import Console  # slow to import
+
+        from notb.render.terminal.outcomes import show_outcome
+
         show_outcome(Console(highlight=False), outcome, out)
     sys.exit(exit_status(outcome))
 

@@ -1,5 +1,7 @@
 """The `notb` entry point: finds the commands, and turns errors into messages."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import signal
@@ -48,6 +50,8 @@ def cli() -> None:
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     harden_streams()
+    gc.set_threshold(100_000, 50, 100)  # circuits are many small objects, and few cycles
+    atexit.register(gc.freeze)  # spares a last walk over all of them
     try:
         cli(prog_name="notb")
     except Exception:  # a fault of ours: Python would exit with 1, which means defer

@@ -1,6 +1,5 @@
 """Progress, on stderr."""
 
-import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,11 +8,9 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from notb.cli._status import SLOW, status_line
 from notb.results import Result
 from notb.text import printable
-
-_SLOW = 20
-"""Seconds."""
 
 
 @contextmanager
@@ -38,32 +35,6 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
 
 
 @contextmanager
-def status_line() -> Iterator[None]:
-    """Shows what a comparison is working on: in a terminal as one line, elsewhere once it is slow."""
-    console, start = Console(stderr=True), time.monotonic()
-    line = Progress("{task.description}", TimeElapsedColumn(), console=console, transient=True)
-    row = line.add_task("", total=None)
-
-    class Handler(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if console.is_terminal:
-                line.update(row, description=record.getMessage())
-                line.start()
-            elif time.monotonic() - start > _SLOW:
-                click.echo(record.getMessage(), err=True)
-
-    logger, handler = logging.getLogger("notb.progress"), Handler()
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(logging.NOTSET)
-        line.live.stop()
-
-
-@contextmanager
 def report_progress() -> Iterator[Callable[[int, int], None]]:
     """For one task, its stages. For a batch, a bar or, outside a terminal, a line now and then."""
     has_bar, said = Console(stderr=True).is_terminal, time.monotonic()
@@ -76,7 +47,7 @@ def report_progress() -> Iterator[Callable[[int, int], None]]:
                 return
             stages.close()
             update_bar(done, total)
-            if not has_bar and time.monotonic() - said > _SLOW:
+            if not has_bar and time.monotonic() - said > SLOW:
                 said = time.monotonic()
                 click.echo(f"Explained {done} of {total} tasks", err=True)
 

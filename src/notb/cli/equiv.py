@@ -44,7 +44,7 @@ def command(
     Exits with 0 if equivalent, 1 if different, 2 if a design is excluded, and 3 if undecided.
     """
     from notb.cli._finish import finish
-    from notb.cli._progress import status_line
+    from notb.cli._status import status_line
 
     with status_line():
         comparison = notb.equiv(a, b, options, out=out, base=base, export_miter=export_miter)

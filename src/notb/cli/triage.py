@@ -28,7 +28,7 @@ def command(folder: Path, out: Path | None, as_json: bool, options: "Options") -
     Exits with 0 on accept, 1 on defer, and 3 when undecided proofs could change a defer.
     """
     from notb.cli._finish import finish
-    from notb.cli._progress import status_line
+    from notb.cli._status import status_line
 
     with status_line():
         result = notb.triage(folder, options, out=out)
