@@ -56,3 +56,10 @@ def test_a_full_cache_drops_what_was_used_longest_ago_and_nobody_else_s_files(tm
         assert cache.get("favourite", bytes) == value
     assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) < 1 << 20
     assert (cache.get(0, bytes), cache.get(99, bytes), mine.read_text()) == (None, value, "mine")
+
+
+def test_with_no_cache_a_pool_remembers_its_own_work_alone():
+    shared = Cache(False)
+    own = shared.for_pool()
+    own.put("key", [1, 2])
+    assert [each.get("key", list[int]) for each in (own, shared, shared.for_pool())] == [[1, 2], None, None]

@@ -1,17 +1,17 @@
 """A content-addressed cache on disk. Whatever is damaged, foreign or unwritable is a miss."""
 
 import contextlib
+import copy
 import functools
 import hashlib
 import os
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import msgspec
 
 from notb.circuit.graph import Graph, Packed
-from notb.circuit.wordgraph import WordGraph
 from notb.files import write_file
 
 T = TypeVar("T")
@@ -24,11 +24,11 @@ _OUR_FILE = re.compile(r"[0-9a-f]{62}|\.[0-9a-f]{32}\.tmp")
 
 
 def _pack(value: Any) -> Any:
-    return value.pack() if isinstance(value, Graph | WordGraph) else str(value)
+    return value.pack() if isinstance(value, Graph) else str(value)
 
 
-def _unpack(kind: type, value: Any) -> Graph | WordGraph:
-    return WordGraph.unpack(value) if kind is WordGraph else Graph.unpack(msgspec.convert(value, Packed))
+def _unpack(_: type, value: Any) -> Graph:
+    return Graph.unpack(msgspec.convert(value, Packed))
 
 
 def digest(*parts: object) -> str:
@@ -54,6 +54,13 @@ class Cache:
 
             where = platformdirs.user_cache_path("notb")
         self._folder = Path(where, _FORMAT) if where else None
+        self._memory: dict[str, bytes] | None = None
+
+    def for_pool(self) -> Self:
+        """With no folder, it keeps entries in memory, so that one pool still does nothing twice."""
+        cache = copy.copy(self)
+        cache._memory = None if self._folder else {}
+        return cache
 
     def _path(self, key: object) -> Path | None:
         if self._folder is None:
@@ -62,6 +69,8 @@ class Cache:
         return self._folder / name[:2] / name[2:]
 
     def get(self, key: object, shape: type[T]) -> T | None:
+        if self._memory and (kept := self._memory.get(digest(key))):
+            return msgspec.msgpack.decode(kept, type=shape, dec_hook=_unpack)
         if path := self._path(key):
             with contextlib.suppress(OSError, msgspec.DecodeError):
                 stored = path.read_bytes()
@@ -73,6 +82,8 @@ class Cache:
         return None
 
     def put(self, key: object, value: object) -> None:
+        if self._memory is not None:
+            self._memory[digest(key)] = msgspec.msgpack.encode(value, enc_hook=_pack)
         if path := self._path(key):
             payload = msgspec.msgpack.encode(value, enc_hook=_pack)
             seal = _seal(path, payload)

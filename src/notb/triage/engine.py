@@ -63,4 +63,4 @@ class Engine:
         return comparison, analysis
 
     def bench(self, options: Options) -> Workbench:
-        return Workbench(options, self._workers, self._cache)
+        return Workbench(options, self._workers, self._cache.for_pool())
