@@ -77,3 +77,12 @@ def test_the_witness_is_at_the_best_lag_and_replays(explained, icarus):
 def test_latency_and_streams_do_not_combine():
     with pytest.raises(NotbError, match="--latency cannot be given too"):
         Options(latency=1, streams=["v:r:d"])
+
+
+def test_outputs_that_idle_for_long_cost_no_proof_at_a_wrong_lag(session):
+    design = """module t(input clk, rst, output done); reg [6:0] n;
+      always @(posedge clk) n <= rst ? 0 : n + (n != 127); assign done = {}; endmodule"""
+    late = compare(session, design.format("n == 60"), design.format("n == 62"))
+    assert (late.latencies, late.checks.calls) == ({"a": 0, "b": 2}, 2)
+    longer = compare(session, design.format("n == 60"), design.format("n == 60 || n == 61"))
+    assert (longer.verdict, longer.checks.calls) == ("different", 1)

@@ -13,13 +13,13 @@ from notb.circuit.relation import mismatches, output_view
 from notb.circuit.stimulus import Stimulus
 from notb.circuit.witness import steps_of
 from notb.prove.deadline import Deadline
-from notb.prove.verdicts import Proven, Refuted
+from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 from notb.results import Witness
 from notb.text import plural
 from notb.timing.abstraction import has_arithmetic, retimed
 from notb.timing.outcomes import Apart, Joined, Outcome, Unsettled
 from notb.timing.running import IN_CYCLES, Running, assumes_of_outputs, out_of_reset, register
-from notb.timing.search import by_relations, first_hit, proved, quieted, simulated
+from notb.timing.search import at_a_glance, by_relations, first_hit, proved, quieted, simulated
 
 _RESET_CYCLES_FOLLOWED = 4
 _LEGAL_INPUTS_DIFFER = "an --assume reads an output, so designs of other latency allow other inputs"
@@ -48,17 +48,12 @@ def lags_by(fast: Machine, slow: Machine, environment: Environment, lag: int, se
     found = simulated(shifted) or simulated(question)
     if not found and simulated(harness.ask([targets.legality])):
         return Unsettled(_LEGAL_INPUTS_DIFFER)
-    forms = [] if found else _forms(fast, slow, environment, lag)
-    if any(by_relations(form, deadline, 0.2) for form in forms):
-        return Joined(lag)
-    for index, form in enumerate(forms):
-        verdict = proved(form, deadline, 0.6 if index < len(forms) - 1 else 1)
+    if not found:
+        verdict = _verdict(_forms(fast, slow, environment, lag), deadline)
         if isinstance(verdict, Proven):
             return Joined(lag)
-        if isinstance(verdict, Refuted):
-            if not (found := first_hit(question, verdict.run.frames)):
-                return Unsettled(_LEGAL_INPUTS_DIFFER)
-            break
+        if isinstance(verdict, Refuted) and not (found := first_hit(question, verdict.run.frames)):
+            return Unsettled(_LEGAL_INPUTS_DIFFER)
     if not found:
         return Unsettled()
     if not (found := first_hit(shifted, found.frames)):
@@ -66,6 +61,18 @@ def lags_by(fast: Machine, slow: Machine, environment: Environment, lag: int, se
     witness = _witness(fast, slow, quieted(shifted, found), lag)
     when = f"in cycle {witness.cycle}, even with a lag of {lag} {plural('cycle', lag)}"
     return Apart(f"{witness.output} differs {when}", witness)
+
+
+def _verdict(forms: list[Question], deadline: Deadline) -> Verdict:
+    if not isinstance(verdict := at_a_glance(forms[0], deadline), Undecided):
+        return verdict
+    if any(by_relations(form, deadline, 0.2) for form in forms):
+        return Proven()
+    for form in forms:
+        verdict = proved(form, deadline, 1 if form is forms[-1] else 0.6)
+        if not isinstance(verdict, Undecided):
+            break
+    return verdict
 
 
 def _forms(fast: Machine, slow: Machine, environment: Environment, lag: int) -> list[Question]:

@@ -9,7 +9,7 @@ from notb.circuit.simulation import Frame, simulate
 from notb.circuit.stimulus import Stimulus, random_choices
 from notb.prove.deadline import Deadline
 from notb.prove.gates import in_flip_flops
-from notb.prove.methods import Abc, Attempt, Relations
+from notb.prove.methods import Abc, Attempt, Relations, long_runs
 from notb.prove.portfolio import Turn, follow, settle
 from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 
@@ -26,6 +26,12 @@ _FOR_FEW_STATES = [
     Turn(Abc("orpos; pdr -f -nc"), 0.7),
 ]
 """Counters of words and of waits are hard for PDR, and easy for BDDs."""
+_AT_A_GLANCE = [
+    Turn(Abc("&get; &lcorr; &scorr; &put", "simplify"), 0.4),
+    Turn(Abc("orpos; pdr -f -nc"), 0.4),
+    Turn(long_runs, 1),
+]
+_GLANCE_SECONDS = 0.2
 
 
 def search(question: Question, deadline: Deadline, share: float = 1) -> Verdict:
@@ -52,6 +58,13 @@ def _settled(question: Question, deadline: Deadline) -> Verdict:
     if 0 < len(circuit.states) + sum(memory.bits for memory in circuit.memories) <= _FEW_STATE_BITS:
         verdict = follow(_FOR_FEW_STATES, Attempt(question), deadline.left)
     return settle(question, deadline.left) if isinstance(verdict, Undecided) and deadline.left else verdict
+
+
+def at_a_glance(question: Question, deadline: Deadline) -> Verdict:
+    """Most questions about small designs fall to this, far sooner than relations are guessed."""
+    if not question.targets:
+        return Proven()
+    return follow(_AT_A_GLANCE, Attempt(question), min(_GLANCE_SECONDS, 0.1 * deadline.left))
 
 
 def by_relations(question: Question, deadline: Deadline, share: float) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 
 from notb.circuit.machine import Machine
 from notb.circuit.power_up import common_run
+from notb.circuit.stimulus import Stimulus
 from notb.results import Difference
 from notb.runtime.jobs import Job
 from notb.timing.lag_guess import LagGuess
@@ -17,6 +18,8 @@ from notb.triage.two_valued import machines_at_other_power_ups
 
 _POWER_UPS = (0, 1)
 """For the proof without X: all zeros, and what a common run leaves behind, which suits retimed registers."""
+_LONGEST_KNOWN_RUN = 1000
+"""Cycles. A longer one is too slow to simulate for a guess."""
 
 
 class LatencyJudge(Judge):
@@ -26,14 +29,29 @@ class LatencyJudge(Judge):
         self._guesses: dict[Hashable, LagGuess] = {}
         self._after_a_run: dict[Hashable, Machine | None] = {}
 
-    def _misfit(self, reading: Reading, fast: str, slow: str, lag: int) -> float:
-        key = reading, reading.designs[fast].interface
+    def _guess(self, reading: Reading, name: str, start: Stimulus | None = None) -> LagGuess:
+        key = reading, reading.designs[name].interface, id(start)
         if key not in self._guesses:
-            self._guesses[key] = LagGuess(reading.environment(fast), self._lags[-1])
-        return self._guesses[key].misfit(reading.machine(fast), reading.machine(slow), lag)
+            frames = start.frames if start else ()
+            self._guesses[key] = LagGuess(reading.environment(name), self._lags[-1], frames)
+        return self._guesses[key]
+
+    def _misfit(self, reading: Reading, fast: str, slow: str, lag: int) -> float:
+        return self._guess(reading, fast).misfit(reading.machine(fast), reading.machine(slow), lag)
+
+    def _refuted(self, partition: Partition, fast: str, slow: str, lag: int) -> bool:
+        """Outputs that idle in a random run fit any lag, so a known difference is simulated too."""
+        reading = partition.reading
+        machines = reading.machine(fast), reading.machine(slow)
+        if self._guess(reading, fast).refutes(*machines, lag):
+            return True
+        run = partition.proven_run(fast, slow)
+        if run is None or not run.pace.by_cycle or len(run.frames) > _LONGEST_KNOWN_RUN:
+            return False
+        return self._guess(reading, fast, run).refutes(*machines, lag)
 
     def fits(self, fast: str, slow: str, lag: int) -> bool:
-        return not self._misfit(self.analysis.readings[0], fast, slow, lag)
+        return not self._refuted(self.analysis.partitions[0], fast, slow, lag)
 
     def fitting(self, fast: str, slow: str) -> list[int]:
         """The lags that a simulation leaves possible."""
@@ -69,7 +87,7 @@ class LatencyJudge(Judge):
 
     def _at(self, partition: Partition, fast: str, slow: str, lag: int, power_up: int) -> Outcome:
         reading = partition.reading
-        if self._misfit(reading, fast, slow, lag):
+        if self._refuted(partition, fast, slow, lag):
             return Apart()
         outcome = self._proof(reading, [reading.machine(fast), reading.machine(slow)], fast, slow, lag)
         if not isinstance(outcome, Joined) or not any(map(partition.may_show_x, (fast, slow))):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 
 from notb.circuit.graph import FALSE
+from notb.circuit.stimulus import Stimulus
 from notb.circuit.witness import summary_of, witness_of
 from notb.prove.unknowns import Finding, UnknownOutputs, all_goals
 from notb.results import Difference, Port
@@ -23,6 +24,7 @@ class Partition:
         self._groups: dict[str, Group] = {}
         self._without_x: dict[str, TwoValuedSplit] = {}
         self._searched: dict[Hashable, UnknownOutputs] = {}
+        self._has_proofs = False
 
     def simulate(self, ids: Iterable[str]) -> None:
         """Runs together those that have the same ports. Their machines must have been built."""
@@ -63,6 +65,7 @@ class Partition:
             group.prove(thorough=False)
         for group, _ in groups:
             group.prove(thorough=True)
+        self._has_proofs = True
 
     def prove_without_x(self, families: Mapping[str, str]) -> None:
         """Splits again each cluster that X may have brought together, even one of identical machines."""
@@ -124,6 +127,13 @@ class Partition:
     def apart_without_x(self, a: str, b: str) -> bool:
         split = self._without_x.get(a)
         return split is not None and split is self._without_x.get(b) and split.apart(a, b)
+
+    def proven_run(self, a: str, b: str) -> Stimulus | None:
+        """The prover's run that tells two candidates apart with X, where the first simulation did not."""
+        clustering, keys = self._groups[a].clustering, (self.reading.key(a), self.reading.key(b))
+        if self._has_proofs and self._groups[a] is self._groups[b] and clustering.apart(*keys):
+            return clustering.telling_run(*keys)
+        return None
 
     def difference(self, a: str, b: str) -> Difference | None:
         """Other ports or black boxes, or a run with X that tells the candidates apart."""
