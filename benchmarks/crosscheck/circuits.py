@@ -1,6 +1,7 @@
 """Small random miters: one recipe built twice, the second time in other words, and often with a fault."""
 
 import random
+from functools import partial
 
 from notb.circuit import words
 from notb.circuit.driver import Pace
@@ -104,6 +105,40 @@ class _Side:
         (word,) = graph.read(handle, head[:1], 1)
         return graph.and_(waiting, word if self.design else TRUE)
 
+    def window(self):
+        """The sum of the last few samples: added up anew, or kept as a running sum over a shift or a ring."""
+        graph, out, rng = self.graph, self.out, self.rng
+        width, enable, clear = rng.randint(1, 2), self.bit(), graph.and_(self.bit(), self.bit())
+        sample, way = self.word(width), self.style.choice(["anew", "running", "ring"])
+
+        def register(bits):
+            out.words.append(StateWord([out.state() for _ in range(bits)], design=self.design))
+            return out.words[-1].bits
+
+        def load(word, following, when=TRUE):
+            for q, bit in zip(word, following, strict=True):
+                out.update(q, graph.and_(clear ^ 1, graph.mux(graph.and_(enable, when), bit, q)))
+
+        taps, wide = [register(width) for _ in range(2)], partial(words.resize, width=width + 1)
+        if way == "ring":
+            (at,) = register(1)
+            load([at], [at ^ 1])
+            load(taps[0], sample, at ^ 1)
+            load(taps[1], sample, at)
+            oldest = words.pick(graph, taps, [at])
+        else:
+            load(taps[0], sample)
+            load(taps[1], taps[0])
+            oldest = taps[1]
+        if way == "anew":
+            total = words.add(graph, wide(taps[0]), wide(taps[1]))
+        else:
+            total = register(width + 1)
+            taken = wide(oldest[: width - self.is_faulty()])
+            load(total, words.add(graph, words.subtract(graph, total, taken), wide(sample)))
+        self.words.append(total)
+        self.bits += total
+
     def gate(self):
         graph, (s, a, b) = self.graph, (self.bit() for _ in range(3))
         spelled_out = graph.or_(graph.and_(s, a), graph.and_(s ^ 1, b))
@@ -112,7 +147,12 @@ class _Side:
     def arithmetic(self):
         graph, width = self.graph, self.rng.randint(4, 9)
         a, b, c = (self.word(width) for _ in range(3))
-        if self.rng.random() < 0.6:
+        if (kind := self.rng.random()) < 0.2:
+            select, turn = partial(words.select, graph), self.bit()
+            other = graph.and_(turn, self.bits[-1]) if self.is_faulty() else turn
+            shared = words.multiply(graph, select(turn, a, b), select(other, b, c))
+            ways = [shared, select(turn, words.multiply(graph, a, b), words.multiply(graph, b, c))]
+        elif kind < 0.65:
             combine, cut = self.rng.choice([words.add, words.subtract]), width - self.is_faulty()
             factored = words.multiply(graph, a, words.resize(combine(graph, b, c)[:cut], width))
             ways = [factored, combine(graph, words.multiply(graph, a, b), words.multiply(graph, c, a))]
@@ -128,7 +168,9 @@ class _Side:
         rng = self.rng
         if rng.random() < 0.12:
             return [self.queue(), self.bit()]
-        if rng.random() < 0.8:
+        if rng.random() < 0.15:
+            self.window()
+        elif rng.random() < 0.8:
             for width in [rng.randint(1, 3) for _ in range(rng.randint(0, 2))]:
                 self.register(width, rng.getrandbits(width), lambda old: self.word(len(old)))
             for part in (self.timer, self.memory):

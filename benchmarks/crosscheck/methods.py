@@ -30,6 +30,11 @@ def _relations_by_bitwuzla(attempt, seconds):
         return Relations()(attempt, seconds)
 
 
+def _relations_by_kissat(attempt, seconds):
+    with patch.object(abc, "_FOR_SMALL", abc._FOR_SMALL[1:]):
+        return Relations()(attempt, seconds)
+
+
 def _relations_by_place(attempt, seconds):
     with patch.object(relations, "MANY_STATE_BITS", 0):
         return Relations()(attempt, seconds)
@@ -58,16 +63,15 @@ def _then_decide(simplify):
 
 
 def all_methods():
-    listed = [turn.method for turn in portfolio.QUICK + portfolio.QUICK_FOR_LARGE + portfolio.THOROUGH]
+    plans = portfolio.QUICK + portfolio.QUICK_FOR_LARGE + portfolio.THOROUGH + portfolio.FOR_UNKNOWNS
+    listed = [turn.method for turn in plans]
     found = {_name(method): method for method in listed}
     del found["assume_relations"], found["expand_memories"]  # they only prepare for others
     for name, method in found.items():
         if isinstance(method, Abc) and method.does == "simplify":
             found[name] = _then_decide(method)
-    return found | {
-        _name(method): method
-        for method in (_after_relations, _relations_by_bitwuzla, _relations_by_place, _cut_points)
-    }
+    more = _after_relations, _relations_by_bitwuzla, _relations_by_kissat, _relations_by_place, _cut_points
+    return found | {_name(method): method for method in more}
 
 
 def _verdict(method, question, raised):

@@ -2,6 +2,9 @@ import random
 
 import pytest
 
+from notb.circuit import words
+from notb.circuit.graph import Graph
+from notb.prove.backends import abc
 from notb.prove.backends.abc import AbcReply, parse_simplified, parse_status, run_abc
 
 NEVER = b"aig 2 1 1 1 0\n4\n4\n"  # the output is a state bit that keeps its 0
@@ -15,6 +18,17 @@ def test_a_verdict_does_not_carry_over_to_the_next_problem(tmp_path, monkeypatch
         assert run_abc(problem, 1, script, 60).status in ("unknown", "crashed")
     reply = run_abc(LATER, 1, "pdr", 60)
     assert (reply.status, reply.steps[0], len(reply.steps)) == ("reached", "1", 2)
+
+
+def test_kissat_proves_only_what_cannot_be_satisfied(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(abc, "_FOR_SMALL", [abc._KISSAT])
+    graph = Graph()
+    a, b = ([graph.leaf() for _ in range(6)] for _ in range(2))
+    below = words.less(graph, a, b)
+    assert abc.satisfy(graph, graph.and_(below, words.less(graph, b, a)), 60) is None
+    with pytest.raises(TimeoutError):
+        abc.satisfy(graph, below, 60)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ def scratch(tmp_path, monkeypatch):
 
 def test_each_method_alone_agrees_with_brute_force():
     counts = Counter()
-    assert [fault for seed in [*range(1, 6), 14, 15, 19, 20] for fault in methods.check(seed, counts)] == []
+    assert [fault for seed in [*range(1, 6), 11, 14, 19, 20] for fault in methods.check(seed, counts)] == []
     assert [
         name for name in methods.all_methods() if not counts[name, "Proven"] + counts[name, "Refuted"]
     ] == []

@@ -58,6 +58,36 @@ def consumer(idle, odd, even):
     )
 
 
+def _filter(body, y="signed [23:0] y"):
+    return f"module t(input clk, rst, en, input signed [11:0] x, output logic {y}); {body} endmodule"
+
+
+def moving_sum(running, leaving=15):
+    window = """logic signed [11:0] w [16];
+    always @(posedge clk) if (rst) for (int i = 0; i < 16; i++) w[i] <= 0;
+    else if (en) begin w[0] <= x; for (int i = 1; i < 16; i++) w[i] <= w[i - 1]; end """
+    kept = f"always @(posedge clk) if (rst) y <= 0; else if (en) y <= y + x - w[{leaving}];"
+    anew = "always_comb begin y = 0; for (int i = 0; i < 16; i++) y = y + w[i]; end"
+    return _filter(window + (kept if running else anew), "signed [15:0] y")
+
+
+def fir(bits, step):
+    return _filter(f"""logic signed [{bits - 1}:0] a, b, c;
+    always @(posedge clk) if (rst) {{a, b, c, y}} <= 0; else if (en) begin {step} end""")
+
+
+def stack(body):
+    return f"""module t(input clk, rst, push, pop, input [7:0] d, output [7:0] top); logic [7:0] m [8];
+    logic [3:0] n; wire up = push && n != 8, down = pop && !push && n != 0;
+    always @(posedge clk) n <= rst ? 0 : n + up - down; {body} endmodule"""
+
+
+DIRECT = fir(12, "a <= x; b <= a; c <= b; y <= x * 3 - a * 17 + b * 45 + c * 7;")
+TRANSPOSED = "c <= x * 7; b <= c + x * 45; a <= b - x * 17; y <= a + x * 3;"
+SHIFTING = """assign top = n ? m[0] : 0; always @(posedge clk)
+    if (up) begin m[0] <= d; for (int i = 1; i < 8; i++) m[i] <= m[i - 1]; end
+    else if (down) for (int i = 0; i < 7; i++) m[i] <= m[i + 1];"""
+POINTING = "assign top = n ? m[3'(n - 1)] : 0; always @(posedge clk) if (up) m[n[2:0]] <= d;"
 BYTES = "for (int i = 0; i < 4; i++) if (we && be[i]) m[wa][8 * i +: 8] <= wd[8 * i +: 8];"
 MASK = "{{8{be[3]}}, {8{be[2]}}, {8{be[1]}}, {8{be[0]}}}"
 ZEROED = "initial for (int i = 0; i < 1024; i++) m[i] = 0;"
@@ -85,8 +115,18 @@ EQUIVALENT = {
     "a remainder": (formula("b ? a % b : c"), formula("b ? a - a / b * b : c")),
     "a remainder by ten": (formula("a % 10", 32), formula("a - a / 10 * 10", 32)),
     "products between registers": (pipelined("a * (b - c) * a"), pipelined("a * a * b - c * (a * a)")),
+    "a shared multiplier": (formula("c[0] ? a * b : b * c", 32), formula("b * (c[0] ? a : c)", 32)),
+    "a running sum": (moving_sum(running=True), moving_sum(running=False)),
+    "a transposed filter": (DIRECT, fir(24, TRANSPOSED)),
+    "a stack that shifts": (stack(SHIFTING), stack(POINTING)),
 }
 DIFFERENT = {
+    "a multiplier that is shared wrongly once": (
+        formula("c[0] ? a * b : b * c", 32),
+        formula("b * (c[0] || c == 32'hdeadbeee ? a : c)", 32),
+    ),
+    "a running sum of a shorter window": (moving_sum(running=True, leaving=14), moving_sum(running=False)),
+    "a transposed filter that overflows": (DIRECT, fir(18, TRANSPOSED)),
     "one rare address": (ram(), ram(write="if (we && wa != 16'hbeef) m[wa] <= wd;")),
     "another clock": (ram(16, more=SECOND.format("clk2")), ram(16, more=SECOND.format("clk"))),
     "one word of its contents": (

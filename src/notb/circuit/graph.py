@@ -213,6 +213,13 @@ class Graph:
         seen.remove(0)
         return sorted(seen)
 
+    def operands(self, node: int) -> list[int]:
+        """The literals that a node reads directly."""
+        s, a, b = self.select[node], self.high[node], self.low[node]
+        if s >= LEAF:
+            return [] if s == LEAF else [s, a, b]
+        return [bit for word in (self.sums[a] if s == SUM else self.operations[a].operands) for bit in word]
+
     def support(self, roots: Iterable[int]) -> set[int]:
         """The leaves that the literals depend on."""
         return {2 * node for node in self.cone(roots) if self.select[node] == LEAF}

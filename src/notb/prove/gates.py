@@ -9,7 +9,7 @@ from notb.circuit import words
 from notb.circuit.copier import Copier
 from notb.circuit.environment import Environment
 from notb.circuit.graph import FALSE, Graph, Operation, check_size
-from notb.circuit.machine import Assembly, Circuit, State
+from notb.circuit.machine import Assembly, Circuit, State, StateWord
 from notb.circuit.memory import CircuitMemory
 from notb.circuit.questions import Question
 from notb.circuit.simulation import simulate
@@ -132,6 +132,7 @@ def without_memories(
     copy.many(range(0, 2 * len(circuit.graph), 2))  # in the order of the nodes
     for state in circuit.states:
         out.update(leaves[state.q], copy(state.next))
+    out.words += [word._replace(bits=copy.many(word.bits)) for word in circuit.words]
     return copy
 
 
@@ -155,7 +156,9 @@ def _flip_flops(out: Assembly, memory: CircuitMemory) -> list[list[int]]:
     rows = [words.constant(value, memory.width) for value in values]
     if not memory.writes and memory.clear == FALSE:
         return rows
-    return [[out.state(bit) for bit in row] for row in rows]
+    stored = [[out.state(bit) for bit in row] for row in rows]
+    out.words += [StateWord(row, memory.of_rails) for row in stored]
+    return stored
 
 
 def _write_flip_flops(out: Assembly, memory: CircuitMemory, rows: list[list[int]]) -> None:

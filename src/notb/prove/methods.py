@@ -15,7 +15,8 @@ from notb.prove.backends.abc import counts_of, run_abc
 from notb.prove.backends.aiger import aiger
 from notb.prove.cuts import cut_memories
 from notb.prove.deadline import Deadline
-from notb.prove.gates import in_gates
+from notb.prove.gates import in_flip_flops, in_gates
+from notb.prove.modes.search import proves
 from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 
 if TYPE_CHECKING:
@@ -142,6 +143,18 @@ class Relations:
         deadline = Deadline(seconds)
         attempt.proven = proven = attempt.induction.prove(deadline, self.broad, self.partial, self.queues)
         return Proven() if proven and set(proven.targets) >= set(attempt.question.targets) else Undecided()
+
+
+def by_modes(attempt: Attempt, seconds: float) -> Verdict:
+    question = attempt.question
+    if not question.circuit.sequential or attempt.memory_bits > SMALL_MEMORIES:
+        return Undecided()
+    deadline = Deadline(seconds)
+    return (
+        Proven()
+        if proves(in_flip_flops(question) if attempt.memory_bits else question, deadline)
+        else Undecided()
+    )
 
 
 def assume_relations(attempt: Attempt, _: float) -> Verdict:

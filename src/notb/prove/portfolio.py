@@ -27,33 +27,36 @@ _MERGE = Abc("&get; &lcorr; &scorr; &put", "simplify")
 _SCORR = Abc("scorr", "simplify")
 _VISIT_STATES = "orpos; &get; &trim -o; &era -m -c"
 _TRACE = Abc("orpos; &get; &era -m", "trace")
+_SHALLOW = Abc("bmc3 -F 6 -C 1000", "refute")
 _PDR = Abc("orpos; pdr -f -nc")
 _SAT = Abc("orpos; iprove", sequential=False)
 
 QUICK = [
-    Turn(methods.every_input, 0.05),
-    Turn(_MERGE, 0.4),
-    Turn(Abc(f"{_VISIT_STATES} -S 10000", "prove", most_inputs=7), 0.1),
-    Turn(_SCORR, 0.1),
-    Turn(Abc("bmc3 -F 6 -C 1000", "refute"), 0.1),
-    Turn(_PDR, 0.04),
-    Turn(methods.long_runs, 0.06),
-    Turn(Relations(), 0.8),
-    Turn(_TRACE, 0.5),
-    Turn(_PDR, 0.5),
-    Turn(methods.long_runs, 0.6),
-    Turn(Abc("&get; &fraig -x -C 500; &put", "simplify", sequential=False), 0.3),
-    Turn(_SAT, 0.5),
-    Turn(methods.unroll, 0.5),
+    Turn(methods.every_input, 0.03),
+    Turn(_MERGE, 0.24),
+    Turn(Abc(f"{_VISIT_STATES} -S 10000", "prove", most_inputs=7), 0.06),
+    Turn(_SCORR, 0.06),
+    Turn(_SHALLOW, 0.06),
+    Turn(_PDR, 0.025),
+    Turn(methods.long_runs, 0.035),
+    Turn(Relations(), 0.9),
+    Turn(_TRACE, 0.3),
+    Turn(methods.by_modes, 0.25),
+    Turn(_PDR, 0.25),
+    Turn(methods.long_runs, 0.2),
+    Turn(Abc("&get; &fraig -x -C 500; &put", "simplify", sequential=False), 0.18),
+    Turn(methods.unroll, 0.15),
+    Turn(_SAT, 0.3),
 ]
 QUICK_FOR_LARGE = [Turn(methods.long_runs, 0.05), Turn(Relations(), 1), Turn(_MERGE, 0.8), Turn(_SCORR, 1)]
 THOROUGH = [
     Turn(methods.every_input, 1),
-    Turn(methods.long_runs, 0.12, _RUNS),
+    Turn(Relations(queues=True), 0.6, _WORDS),
+    Turn(methods.by_modes, 0.25),
+    Turn(methods.long_runs, 0.15, _RUNS),
     Turn(Abc("bmc3 -F 8", "refute"), 0.05),
     Turn(_MERGE, 0.5),
-    Turn(Relations(), 0.25, _WORDS),
-    Turn(Relations(queues=True), 0.75, _WORDS),
+    Turn(Relations(), 0.5, _WORDS),
     Turn(Relations(broad=True, partial=True), 0.4, _WORDS),
     Turn(Abc(_VISIT_STATES, "prove", most_inputs=8), 0.3),
     Turn(_TRACE, 0.7),
@@ -70,6 +73,23 @@ THOROUGH = [
     Turn(_SAT, 1, _WORDS),
     Turn(methods.long_runs, 1, _RUNS),
 ]
+FOR_UNKNOWNS = [
+    Turn(methods.every_input, 0.1),
+    Turn(_MERGE, 0.08),
+    Turn(_SHALLOW, 0.03),
+    Turn(_PDR, 0.03),
+    Turn(methods.long_runs, 0.03),
+    Turn(Relations(queues=True), 0.95),
+    Turn(Relations(), 0.2),
+    Turn(Abc(_VISIT_STATES, "prove", most_inputs=8), 0.1),
+    Turn(_TRACE, 0.3),
+    Turn(_SCORR, 0.1),
+    Turn(methods.by_modes, 0.1),
+    Turn(_PDR, 0.15),
+    Turn(methods.long_runs, 0.1),
+    Turn(_SAT, 0.5),
+]
+"""For whether an output can be X. It leaves time unused, as the proof without X is often the cheaper way."""
 
 
 class Core(NamedTuple):
@@ -91,12 +111,16 @@ def settle(question: Question, seconds: float, effort: Effort = "both", core: Co
     verdict: Verdict = Undecided() if question.targets else Proven()
     attempt, circuit = Attempt(question), question.circuit
     is_large = circuit.sequential and circuit.graph.size > _LARGE
-    quick, share = (QUICK_FOR_LARGE, 0.7) if is_large else (QUICK, 0.15)
+    quick, share = (QUICK_FOR_LARGE, 0.7) if is_large else (QUICK, 0.25)
     if effort != "thorough" and isinstance(verdict, Undecided):
         verdict = follow(quick, attempt, share * seconds)
     if effort != "quick" and isinstance(verdict, Undecided):
         verdict = follow(core.turns(THOROUGH), attempt, (1 - share) * seconds)
     return verdict
+
+
+def settle_unknowns(question: Question, seconds: float) -> Verdict:
+    return follow(FOR_UNKNOWNS, Attempt(question), seconds) if question.targets else Proven()
 
 
 def follow(plan: list[Turn], attempt: Attempt, seconds: float) -> Verdict:

@@ -1,10 +1,12 @@
 """Can one literal of a graph be high? The back ends take turns at it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from notb.circuit.graph import FALSE, Graph
 from notb.prove.algebra import Algebra
 from notb.prove.backends import Backend, Model, abc, bitwuzla
+from notb.prove.cases import operations_in, unshared
 from notb.prove.deadline import Deadline
 
 _SHORTEST_TURN = 1.5
@@ -13,12 +15,19 @@ _SHORTEST_TURN = 1.5
 
 def satisfy(graph: Graph, goal: int, deadline: Deadline) -> Model | None:
     """As a `Backend`."""
-    simpler, leaves = Graph(), {}
-    for leaf in sorted(graph.support([goal])):
-        leaves[leaf] = simpler.leaf()
-    copy = Algebra(graph, simpler, leaves.__getitem__, [goal])
-    model = _take_turns(simpler, copy(goal), deadline)
-    return None if model is None else {leaf for leaf, new in leaves.items() if new in model}
+    leaves = sorted(graph.support([goal]))
+    whole, own = _merged(graph, goal, leaves), range(2, 2 * len(leaves) + 1, 2)
+    if (in_cases := unshared(*whole)) != whole[1]:
+        whole = min(whole, _merged(whole[0], in_cases, own), key=lambda each: len(operations_in(*each)))
+    model = _take_turns(*whole, deadline)
+    return None if model is None else {leaf for leaf, new in zip(leaves, own, strict=True) if new in model}
+
+
+def _merged(graph: Graph, goal: int, leaves: Sequence[int]) -> tuple[Graph, int]:
+    """In a new graph that starts with the leaves, and in which equal polynomials are one word."""
+    simpler = Graph()
+    copies = {leaf: simpler.leaf() for leaf in leaves}
+    return simpler, Algebra(graph, simpler, copies.__getitem__, [goal])(goal)
 
 
 def _take_turns(graph: Graph, goal: int, deadline: Deadline) -> Model | None:

@@ -1,5 +1,6 @@
 """Searches about X: for bits that can never be known, and for outputs that can be unknown."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from notb.children.child import processor_time
@@ -7,10 +8,10 @@ from notb.circuit.driver import Pace
 from notb.circuit.environment import Environment
 from notb.circuit.graph import FALSE, TRUE
 from notb.circuit.machine import Goal, Machine, Watch
-from notb.circuit.questions import leaks, reachable
+from notb.circuit.questions import Question, leaks, reachable
 from notb.circuit.relation import Relation
 from notb.circuit.stimulus import Stimulus
-from notb.prove.portfolio import settle
+from notb.prove.portfolio import settle, settle_unknowns
 from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 
 _LONG_RUN_WORK = 600_000
@@ -93,11 +94,11 @@ class _UnknownSearch:
     def _left(self) -> float:
         return max(0, self._deadline - processor_time())
 
-    def _reach(self, goals: set[Goal]) -> Verdict:
+    def _reach(self, goals: set[Goal], by: Callable[[Question, float], Verdict] = settle) -> Verdict:
         if not self._left():
             return Undecided()
         self.calls += 1
-        return settle(reachable(self._machine, self._environment, sorted(goals)), self._left())
+        return by(reachable(self._machine, self._environment, sorted(goals)), self._left())
 
     def _leak(self, watches: list[Watch]) -> Verdict:
         """Can the X of these registers reach an output?"""
@@ -155,7 +156,7 @@ class _UnknownSearch:
         seen: list[str] = []
         while goals:
             wanted = {goal for ways in goals.values() for goal in ways}
-            verdict = self._reach(wanted)
+            verdict = self._reach(wanted, settle_unknowns)
             if isinstance(verdict, Proven):
                 break
             unmet = self._unmet_in(verdict.run, wanted) if isinstance(verdict, Refuted) else wanted

@@ -15,10 +15,14 @@ from notb.circuit.graph import Graph
 from notb.circuit.machine import Circuit
 from notb.prove.backends import Model
 from notb.prove.backends.aiger import aiger
+from notb.prove.deadline import Deadline
 from notb.prove.gates import plain_gates
 
-_SWEEP, _LARGE = "&get; &fraig -x -C 500; &put; ", 5000
-"""With more gates than this, it pays to merge the equal ones first."""
+_LARGE = 5000
+"""With more gates than this, it pays to merge the equal ones first. With fewer, plain SAT is quicker."""
+_KISSAT = "&get; &kissat -C 100000"
+"""It sets no status and gives no model, but prints its verdict."""
+_FOR_LARGE, _FOR_SMALL = ["&get; &fraig -x -C 500; &put; iprove"], ["dsat -C 10000", _KISSAT, "iprove"]
 _END = b"notb-end"
 _HEADER = re.compile(rb"aig \d{1,9} (\d{1,9}) (\d{1,9}) (\d{1,9}) \d{1,9}\n")
 _BOUNDED = re.compile(r"snl_UNK (\d{1,9}) ", re.ASCII)
@@ -41,8 +45,11 @@ class _Abc:
         command: list[Path | str] = [Path(spec.origin).with_name("yosys-abc"), "-s"]
         self._child = Child(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
-    def run(self, line: str, seconds: float) -> None:
-        """Raises TimeoutError after so much processor time, or another OSError if ABC dies or stalls."""
+    def run(self, line: str, seconds: float) -> bytes:
+        """The end of what ABC printed.
+
+        Raises TimeoutError after so much processor time, or another OSError if ABC dies or stalls.
+        """
         process = self._child.process
         limit = Limit(seconds, partial(self._child.processor_seconds, descendants=False))
         assert process.stdin and process.stdout
@@ -55,7 +62,8 @@ class _Abc:
                 continue
             if not (chunk := process.stdout.read(1 << 16)):
                 raise BrokenPipeError
-            tail = tail[-64:] + chunk
+            tail = tail[-256:] + chunk
+        return tail
 
     def stop(self) -> None:
         self._child.stop()
@@ -80,7 +88,7 @@ def run_abc(problem: bytes, inputs: int, script: str, seconds: float, simplifies
             abc.stop()
             abc = _Abc()
         # ABC skips the rest of a line after an error, so no script runs on an earlier problem.
-        abc.run(f"read_aiger problem.aig; {script}; {write} {after}", seconds)
+        said = abc.run(f"read_aiger problem.aig; {script}; {write} {after}", seconds)
     except OSError as error:
         abc.stop()
         return AbcReply("unknown" if isinstance(error, TimeoutError) else "crashed")
@@ -88,6 +96,8 @@ def run_abc(problem: bytes, inputs: int, script: str, seconds: float, simplifies
         abc.stop()
         return AbcReply("unknown")
     _running.append(abc)
+    if script == _KISSAT and b"Result: Unsatisfiable." in said:
+        return AbcReply("never")
     if simplifies:
         return parse_simplified(after.read_bytes(), inputs)
     return parse_status(after.read_text(encoding="ascii", errors="replace"), inputs)
@@ -100,14 +110,15 @@ def satisfy(graph: Graph, goal: int, seconds: float) -> Model | None:
     )
     if not targets:
         return None
-    reply = run_abc(
-        aiger(circuit, targets), len(leaves) + 1, _SWEEP * (len(circuit.graph) > _LARGE) + "iprove", seconds
-    )
-    if reply.status == "never":
-        return None
-    if len(reply.steps) != 1:
-        raise TimeoutError
-    return {leaf for leaf, digit in zip(leaves, reply.steps[0], strict=False) if digit == "1"}
+    problem, deadline = aiger(circuit, targets), Deadline(seconds)
+    for script in _FOR_LARGE if len(circuit.graph) > _LARGE else _FOR_SMALL:
+        deadline.check()
+        reply = run_abc(problem, len(leaves) + 1, script, deadline.left)
+        if reply.status == "never":
+            return None
+        if len(reply.steps) == 1:
+            return {leaf for leaf, digit in zip(leaves, reply.steps[0], strict=False) if digit == "1"}
+    raise TimeoutError
 
 
 def parse_simplified(problem: bytes, inputs: int) -> AbcReply:
