@@ -73,20 +73,22 @@ class Structure:
 
     def _constant(self, word: Word, test: int) -> int | None:
         """What a test compares a register with, if it is `==` or `<` with a constant."""
-        graph = Graph()
-        leaves = {q: graph.leaf() for q in word}
-        root = Copier(self._circuit.graph, graph, leaves.__getitem__)(test)
+        graph, read = Graph(), self._circuit.graph.support([test])
+        leaves = {bit: graph.leaf() for bit, q in enumerate(word) if q in read}
+        root = Copier(self._circuit.graph, graph, {word[bit]: leaves[bit] for bit in leaves}.__getitem__)(
+            test
+        )
         evaluator = Evaluator(graph, 1)
 
         def result(value: int) -> int:
-            return evaluator.run((leaf, value >> bit & 1) for bit, leaf in enumerate(leaves.values()))[root]
+            return evaluator.run((leaf, value >> bit & 1) for bit, leaf in leaves.items())[root]
 
-        required = _required(graph, root & ~1)
-        if required.issuperset(leaves.values()) or result(0) == result(-1):
-            return sum(1 << bit for bit, leaf in enumerate(leaves.values()) if leaf in required) or None
+        required, at_zero = _required(graph, root & ~1), result(0)
+        if (len(leaves) == len(word) and required.issuperset(leaves.values())) or at_zero == result(-1):
+            return sum(1 << bit for bit, leaf in leaves.items() if leaf in required) or None
         value = 0  # the greatest that gives the same result as 0
         for bit in reversed(range(len(word))):
-            if result(value | 1 << bit) == result(0):
+            if bit not in leaves or result(value | 1 << bit) == at_zero:
                 value |= 1 << bit
         return value
 
