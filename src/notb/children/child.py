@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Self
 
@@ -88,11 +89,15 @@ class Child:
             self._kill()
             self._watcher.dismiss()
 
+    @cached_property
+    def _root(self) -> psutil.Process:
+        return psutil.Process(self.process.pid)
+
     def _processes(self, descendants: bool = True) -> list[psutil.Process]:
         if self.process.returncode is not None:  # its id may be another process's by now
             return []
         try:
-            root = psutil.Process(self.process.pid)
+            root = self._root
             if not descendants:
                 return [root]
             self._found, self._found_at = [root, *root.children(recursive=True)], time.monotonic()
