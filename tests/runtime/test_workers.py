@@ -71,7 +71,8 @@ def test_an_error_keeps_its_kind_on_its_way_from_a_worker(workers):
     assert (raised.value.kind, str(raised.value)) == ("busy", "no\n  why")
 
 
-def test_the_parent_loads_no_compiler(examples):
-    code = "import notb, sys; print(notb.triage(sys.argv[1]).decision, 'pyslang' in sys.modules)"
+def test_the_parent_loads_no_compiler_and_no_solver(examples):
+    slow = "{'pyslang', 'bitwuzla', 'wasmtime', 'rich'} & set(sys.modules)"
+    code = f"import notb, sys; print(notb.triage(sys.argv[1]).decision, *{slow})"
     run = subprocess.run([sys.executable, "-c", code, examples / "arbiter"], capture_output=True, text=True)
-    assert run.stdout == "accept False\n"
+    assert run.stdout == "accept\n"

@@ -16,7 +16,6 @@ from notb.prove.backends.aiger import aiger
 from notb.prove.cuts import cut_memories
 from notb.prove.deadline import Deadline
 from notb.prove.gates import in_flip_flops, in_gates
-from notb.prove.modes.search import proves
 from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 
 if TYPE_CHECKING:
@@ -149,6 +148,8 @@ def by_modes(attempt: Attempt, seconds: float) -> Verdict:
     question = attempt.question
     if not question.circuit.sequential or attempt.memory_bits > SMALL_MEMORIES:
         return Undecided()
+    from notb.prove.modes.search import proves
+
     deadline = Deadline(seconds)
     return (
         Proven()
