@@ -13,7 +13,8 @@ from typing import Any
 
 import click
 
-from benchmarks.audit import clusters, known_bits, merges, subject, variants, verdicts, work, yosys
+from benchmarks.audit import blocks, clusters, known_bits, merges, subject, variants, verdicts, work, yosys
+from benchmarks.blocks import EQUIVALENT
 from notb import NotbError
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
@@ -109,6 +110,15 @@ def mutants_command(count: int, folder: Path, shard: tuple[int, int]) -> None:
     with subject.open_session() as session:
         batches = _batches(merges.FIRST_SEED, count, merges.BATCH)
         pieces = [(f"{each.start}-{each.stop}", partial(merges.audit, session, each)) for each in batches]
+        _finish(pieces, verdicts, folder, shard)
+
+
+@main.command("blocks")
+@_long_run
+def blocks_command(folder: Path, shard: tuple[int, int]) -> None:
+    """Mutants of RAMs, FIFOs, filters and multipliers: the methods on words, against Icarus."""
+    with subject.open_session() as session:
+        pieces = [(name, partial(blocks.audit, session, name, *pair)) for name, pair in EQUIVALENT.items()]
         _finish(pieces, verdicts, folder, shard)
 
 

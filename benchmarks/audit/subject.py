@@ -26,6 +26,8 @@ from notb.files import scan_rows
 from notb.frontend.compiling.printing import expanded
 from notb.frontend.elaborate import elaborate
 from notb.frontend.lifetimes import keep
+from notb.prove import methods
+from notb.prove.portfolio import Turn, follow
 from notb.prove.verdicts import Proven, Refuted
 from notb.source.rows import Pools, read_tasks
 from notb.source.source import Source
@@ -143,6 +145,15 @@ def prove(a: Netlist, b: Netlist, interface: Interface, seconds: float) -> tuple
     *_, last = simulate(machine.circuit, found.run.frames, 1)
     rails = [rail for output in machine.outputs.values() for rail in (*output.unknown, *output.floating)]
     return "different", any(last[rail] for rail in rails)
+
+
+def verdict_on_words(a: Netlist, b: Netlist, interface: Interface, seconds: float) -> str:
+    """With no search for a difference first, so that these methods meet pairs which they must not prove."""
+    shared = _environment(a, interface)
+    question = Relation(shared).miter(build_machine(a, shared), build_machine(b, shared))
+    chosen = [methods.by_modes, methods.Relations()] if question.circuit.sequential else [methods.unroll]
+    verdict = follow([Turn(method, 0.5) for method in chosen], methods.Attempt(question), 2 * seconds)
+    return {Proven: "equivalent", Refuted: "different"}.get(type(verdict), "undecided")
 
 
 def predicted(design: Netlist, waves: Waves) -> Trace:
