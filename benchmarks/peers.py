@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
+from measuring import finished_seconds
 from pairwise import PYOSYS
 
 ABC = Path(find_spec("pyosys").origin).with_name("yosys-abc")
@@ -54,11 +55,6 @@ def rewritten_cases(folder, scratch):
             subprocess.run(["patch", "-s", "-p1", "-d", edited, "-i", patch], check=True)
             lists = original / f"{top}.f", edited / f"{top}.f"
             yield Case(top, "equivalent", top, *lists, tuple(case.get("flags", ())))
-
-
-def children_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def run_peer(command, limit, scratch):
@@ -122,11 +118,11 @@ def abc_dprove(case, limit, scratch):
     commands += [f"sim {clock[0]} {reset[0]} -n 1 -zinit -w miter"] if reset else []
     commands += ["techmap", "opt -fast", "dffunmap", "setundef -undriven -zero -init", "aigmap"]
     (scratch / "miter.aig").unlink(missing_ok=True)
-    start = children_seconds()
+    start = finished_seconds()
     output = run_yosys(case, [*commands, "write_aiger -zinit miter.aig"], limit, scratch)
     if not (scratch / "miter.aig").exists():
         return failure(output)
-    left = limit - (children_seconds() - start)
+    left = limit - (finished_seconds() - start)
     output = run_peer([ABC, "-q", "read miter.aig; dprove; print_status"], left, scratch)
     status = re.search(r"Status = (-?\d)", output)
     return {"1": "equivalent", "0": "different"}.get(status and status[1], "undecided")
@@ -148,7 +144,7 @@ TOOLS = {"notb": notb, "yosys": yosys_equiv, "dprove": abc_dprove}
 
 
 def measure(tool, case, limit, scratch):
-    start = children_seconds()
+    start = finished_seconds()
     try:
         verdict = TOOLS[tool](case, limit, scratch)
     except TimeoutError:
@@ -156,7 +152,7 @@ def measure(tool, case, limit, scratch):
     wanted = case.verdict.replace("never-equivalent", "different").replace("never-different", "equivalent")
     if verdict in ("equivalent", "different"):
         verdict = "settled" if verdict == wanted else "wrong"
-    return verdict, children_seconds() - start
+    return verdict, finished_seconds() - start
 
 
 @click.command(help=__doc__)

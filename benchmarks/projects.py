@@ -19,7 +19,7 @@ import tomllib
 from collections import Counter
 from pathlib import Path
 
-from measuring import cpu_seconds, watched
+from measuring import cpu_seconds, finished_seconds, watched
 
 import notb
 from notb.source.rows import Pools, read_tasks
@@ -36,9 +36,9 @@ def rows(path):
 
 def measured(command):
     """Its output, seconds on the clock, seconds of CPU, and peak megabytes."""
-    start, cpu = time.monotonic(), cpu_seconds()
+    start, cpu = time.monotonic(), finished_seconds()
     output, megabytes = watched(command, check=False)
-    return output, time.monotonic() - start, cpu_seconds() - cpu, megabytes
+    return output, time.monotonic() - start, finished_seconds() - cpu, megabytes
 
 
 def against_patch(project, patch, top, flags):
