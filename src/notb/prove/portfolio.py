@@ -28,6 +28,7 @@ _SCORR = Abc("scorr", "simplify")
 _VISIT_STATES = "orpos; &get; &trim -o; &era -m -c"
 _TRACE = Abc("orpos; &get; &era -m", "trace")
 _SHALLOW = Abc("bmc3 -F 6 -C 1000", "refute")
+_DEEPER = Abc("bmc3 -F 100", "refute")
 _PDR = Abc("orpos; pdr -f -nc")
 _SAT = Abc("orpos; iprove", sequential=False)
 
@@ -41,6 +42,7 @@ QUICK = [
     Turn(methods.long_runs, 0.035),
     Turn(Relations(), 0.9),
     Turn(_TRACE, 0.3),
+    Turn(_DEEPER, 0.05),
     Turn(methods.by_modes, 0.25),
     Turn(_PDR, 0.25),
     Turn(methods.long_runs, 0.2),
@@ -52,10 +54,10 @@ QUICK_FOR_LARGE = [Turn(methods.long_runs, 0.05), Turn(Relations(), 1), Turn(_ME
 THOROUGH = [
     Turn(methods.every_input, 1),
     Turn(Relations(queues=True), 0.6, _WORDS),
-    Turn(methods.by_modes, 0.25),
-    Turn(methods.long_runs, 0.15, _RUNS),
-    Turn(Abc("bmc3 -F 8", "refute"), 0.05),
+    Turn(methods.long_runs, 0.14, _RUNS),
+    Turn(_DEEPER, 0.05),
     Turn(_MERGE, 0.5),
+    Turn(methods.by_modes, 0.25),
     Turn(Relations(), 0.5, _WORDS),
     Turn(Relations(broad=True, partial=True), 0.4, _WORDS),
     Turn(Abc(_VISIT_STATES, "prove", most_inputs=8), 0.3),
@@ -63,7 +65,7 @@ THOROUGH = [
     Turn(_SCORR, 0.25),
     Turn(methods.unroll, 0.15, _RUNS),
     Turn(methods.expand_memories, 1),
-    Turn(Abc("bmc3 -F 100", "refute"), 0.1, _RUNS),
+    Turn(_DEEPER, 0.15, _RUNS),
     Turn(Abc("orpos; reach -F 10000000 -B 200000"), 0.15),
     Turn(_PDR, 0.5),
     Turn(methods.assume_relations, 1, _WORDS),
@@ -87,6 +89,7 @@ FOR_UNKNOWNS = [
     Turn(methods.by_modes, 0.1),
     Turn(_PDR, 0.15),
     Turn(methods.long_runs, 0.1),
+    Turn(methods.unroll, 0.4),
     Turn(_SAT, 0.5),
 ]
 """For whether an output can be X. It leaves time unused, as the proof without X is often the cheaper way."""

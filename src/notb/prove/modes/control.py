@@ -3,6 +3,7 @@
 from notb.circuit.questions import Question
 from notb.circuit.simulation import simulate
 from notb.circuit.stimulus import random_choices
+from notb.prove.deadline import Deadline
 from notb.prove.samples import Column, by_value
 
 _LANES, _STEPS = 64, 80
@@ -11,9 +12,9 @@ _MOST_SUCCESSORS = 4
 _MOST_MODES = 160
 
 
-def control_choices(question: Question) -> list[list[int]]:
+def control_choices(question: Question, deadline: Deadline) -> list[list[int]]:
     """Their positions among the state bits. The second choice has no register, as a count may be data."""
-    circuit, now, then = question.circuit, *_samples(question)
+    circuit, now, then = question.circuit, *_samples(question, deadline)
     every = (1 << _LANES * _STEPS) - 1
 
     def count(columns: list[Column], most: int) -> int:
@@ -38,11 +39,12 @@ def control_choices(question: Question) -> list[list[int]]:
     return [[at for at, state in enumerate(circuit.states) if state.q in bits] for bits in choices]
 
 
-def _samples(question: Question) -> tuple[dict[int, Column], dict[int, Column]]:
+def _samples(question: Question, deadline: Deadline) -> tuple[dict[int, Column], dict[int, Column]]:
     """Each state bit before and after the steps of some random runs."""
     states = question.circuit.states
     now, then = ({state.q: 0 for state in states} for _ in range(2))
     for values in simulate(question.circuit, random_choices(question.environment, _STEPS, _LANES), _LANES):
+        deadline.check()
         for q, following, _ in states:
             now[q] = now[q] << _LANES | values[q]
             then[q] = then[q] << _LANES | values[following]

@@ -37,7 +37,7 @@ class _Edge:
 
 def proves(question: Question, deadline: Deadline) -> bool:
     """Whether it finds a proof that no target is ever high. It takes no memories. Raises TimeoutError."""
-    for control in control_choices(question):
+    for control in control_choices(question, deadline):
         search = _Search(question, control, deadline)
         with suppress(_GiveUpError):
             while search.widens(by_solver=False) or search.widens(by_solver=True):
