@@ -14,9 +14,11 @@ def safe_steps(question: Question, seconds: float) -> int:
     inputs, states, outputs = counts_of(problem)
     if not outputs:
         return _DEEPEST
-    safe, wanted = 0, 4
-    while states and wanted <= _DEEPEST and deadline.left:
-        reply = run_abc(problem, inputs, f"orpos; bmc3 -F {wanted}", deadline.left)
+    safe, wanted, last_took = 0, 4, 0.0
+    # Twice the depth takes at least twice as long, and a search that is stopped tells nothing.
+    while states and wanted <= _DEEPEST and (left := deadline.left) > 2 * last_took:
+        reply = run_abc(problem, inputs, f"orpos; bmc3 -F {wanted}", left)
+        last_took = left - deadline.left
         if reply.status == "never":
             return _DEEPEST
         if reply.status == "reached":  # perhaps only through a cut point
