@@ -45,7 +45,7 @@ QUICK = [
     Turn(_DEEPER, 0.05),
     Turn(methods.by_modes, 0.25),
     Turn(_PDR, 0.25),
-    Turn(methods.long_runs, 0.2),
+    Turn(methods.long_runs, 0.5),
     Turn(Abc("&get; &fraig -x -C 500; &put", "simplify", sequential=False), 0.18),
     Turn(methods.unroll, 0.15),
     Turn(_SAT, 0.3),
