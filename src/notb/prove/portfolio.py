@@ -59,6 +59,7 @@ THOROUGH = [
     Turn(_MERGE, 0.5),
     Turn(methods.by_modes, 0.25),
     Turn(Relations(), 0.5, _WORDS),
+    Turn(Abc(_VISIT_STATES, "prove", most_inputs=3), 0.5),  # few inputs, so a state costs little
     Turn(Relations(broad=True, partial=True), 0.4, _WORDS),
     Turn(Abc(_VISIT_STATES, "prove", most_inputs=8), 0.3),
     Turn(_TRACE, 0.7),
