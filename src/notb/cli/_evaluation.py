@@ -15,7 +15,9 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-jobs = click.option("--jobs", type=click.IntRange(1), help="Simulations at once.  [default: one a core]")
+jobs = click.option(
+    "--jobs", "-j", type=click.IntRange(1), help="Simulations at once.  [default: one a core]"
+)
 labels = click.option("--labels", type=EXISTING, required=True, help="The labels.jsonl of these candidates.")
 icarus = click.option(
     "--icarus",
