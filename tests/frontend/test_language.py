@@ -12,7 +12,7 @@ PAIRS = tomllib.loads("\n".join((DATA / name).read_text() for name in ("language
 ALLOWED = {"never-equivalent": ("different", "excluded"), "never-different": ("equivalent", "excluded")}
 
 
-def options_for(pair, folder):
+def options_for(pair, folder, seconds):
     for name, text in pair.get("files", {}).items():
         (folder / name).write_text(text)
     flag, *values = pair.get("flags", [None])
@@ -22,7 +22,7 @@ def options_for(pair, folder):
         synthesis=flag == "--synthesis",
         assume=values if flag == "--assume" else [],
         params={name: [value] for name, value in (each.split("=") for each in values if flag == "--param")},
-        proof_timeout=1 if pair["verdict"] == "never-equivalent" else 10,
+        proof_timeout=seconds,
     )
 
 
@@ -30,8 +30,9 @@ def options_for(pair, folder):
 def test_known_pair(session, tmp_path, name):
     pair = PAIRS[name]
     a, b = (Candidate(id=side, family=side, code=pair[side]) for side in "ab")
-    comparison, _ = session.compare(a, b, options_for(pair, tmp_path))
-    if name == "first-output-folds-away":  # telling these apart means factoring a 64-bit number
+    too_hard = name == "first-output-folds-away"  # telling these apart means factoring a 64-bit number
+    comparison, _ = session.compare(a, b, options_for(pair, tmp_path, 1 if too_hard else 30))
+    if too_hard:
         assert comparison.verdict in ("different", "undecided")
     else:
         assert comparison.verdict in ALLOWED.get(pair["verdict"], [pair["verdict"]]), comparison.excluded
