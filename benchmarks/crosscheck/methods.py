@@ -12,7 +12,6 @@ from notb.prove.methods import Abc, Attempt, Relations
 from notb.prove.verdicts import Proven, Refuted, Undecided
 
 _SECONDS = 1
-_PDR = Abc("orpos; pdr -f -nc")
 
 
 def _name(method):
@@ -22,7 +21,7 @@ def _name(method):
 def _after_relations(attempt, seconds):
     Relations(partial=True)(attempt, seconds)
     methods.assume_relations(attempt, seconds)
-    return _PDR(attempt, seconds)
+    return portfolio.PDR(attempt, seconds)
 
 
 def _relations_by_bitwuzla(attempt, seconds):
@@ -46,7 +45,7 @@ def _cut_points(attempt, seconds):
 
 
 def _decide(attempt, seconds):
-    sequential = _PDR(attempt, seconds)
+    sequential = portfolio.PDR(attempt, seconds)
     return (
         Abc("orpos; iprove", sequential=False)(attempt, seconds) if sequential == Undecided() else sequential
     )

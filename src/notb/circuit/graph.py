@@ -206,10 +206,8 @@ class Graph:
                     queue.append(b)
             elif b:
                 queue.append(2 * (node - b))  # bit 0 stands for the whole word
-            elif s == OPERATION:
-                queue += [bit for word in self.operations[high[node]].operands for bit in word]
-            elif s == SUM:
-                queue += [term for column in self.sums[high[node]] for term in column]
+            elif s != LEAF:
+                queue += self.operands(node)
         seen.remove(0)
         return sorted(seen)
 

@@ -151,11 +151,8 @@ def by_modes(attempt: Attempt, seconds: float) -> Verdict:
     from notb.prove.modes.search import proves
 
     deadline = Deadline(seconds)
-    return (
-        Proven()
-        if proves(in_flip_flops(question) if attempt.memory_bits else question, deadline)
-        else Undecided()
-    )
+    flat = in_flip_flops(question) if attempt.memory_bits else question
+    return Proven() if proves(flat, deadline) else Undecided()
 
 
 def assume_relations(attempt: Attempt, _: float) -> Verdict:

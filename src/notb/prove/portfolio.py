@@ -23,40 +23,40 @@ class Turn(NamedTuple):
 _BITS, _WORDS, _RUNS = range(STRANDS := 3)
 _LARGE = 20_000
 """Gates. From here, ABC is slow even where two designs are the same, and relations come first."""
-_MERGE = Abc("&get; &lcorr; &scorr; &put", "simplify")
+MERGE = Abc("&get; &lcorr; &scorr; &put", "simplify")
 _SCORR = Abc("scorr", "simplify")
 _VISIT_STATES = "orpos; &get; &trim -o; &era -m -c"
 _TRACE = Abc("orpos; &get; &era -m", "trace")
 _SHALLOW = Abc("bmc3 -F 6 -C 1000", "refute")
 _DEEPER = Abc("bmc3 -F 100", "refute")
-_PDR = Abc("orpos; pdr -f -nc")
+PDR = Abc("orpos; pdr -f -nc")
 _SAT = Abc("orpos; iprove", sequential=False)
 
 QUICK = [
     Turn(methods.every_input, 0.03),
-    Turn(_MERGE, 0.24),
+    Turn(MERGE, 0.24),
     Turn(Abc(f"{_VISIT_STATES} -S 10000", "prove", most_inputs=7), 0.06),
     Turn(_SCORR, 0.06),
     Turn(_SHALLOW, 0.06),
-    Turn(_PDR, 0.025),
+    Turn(PDR, 0.025),
     Turn(methods.long_runs, 0.035),
     Turn(Relations(), 0.9),
     Turn(_TRACE, 0.3),
     Turn(_DEEPER, 0.05),
     Turn(methods.by_modes, 0.25),
-    Turn(_PDR, 0.25),
+    Turn(PDR, 0.25),
     Turn(methods.long_runs, 0.5),
     Turn(Abc("&get; &fraig -x -C 500; &put", "simplify", sequential=False), 0.18),
     Turn(methods.unroll, 0.15),
     Turn(_SAT, 0.3),
 ]
-QUICK_FOR_LARGE = [Turn(methods.long_runs, 0.05), Turn(Relations(), 1), Turn(_MERGE, 0.8), Turn(_SCORR, 1)]
+QUICK_FOR_LARGE = [Turn(methods.long_runs, 0.05), Turn(Relations(), 1), Turn(MERGE, 0.8), Turn(_SCORR, 1)]
 THOROUGH = [
     Turn(methods.every_input, 1),
     Turn(Relations(queues=True), 0.6, _WORDS),
     Turn(methods.long_runs, 0.14, _RUNS),
     Turn(_DEEPER, 0.05),
-    Turn(_MERGE, 0.5),
+    Turn(MERGE, 0.5),
     Turn(methods.by_modes, 0.25),
     Turn(Relations(), 0.5, _WORDS),
     Turn(Abc(_VISIT_STATES, "prove", most_inputs=3), 0.5),  # few inputs, so a state costs little
@@ -68,9 +68,9 @@ THOROUGH = [
     Turn(methods.expand_memories, 1),
     Turn(_DEEPER, 0.15, _RUNS),
     Turn(Abc("orpos; reach -F 10000000 -B 200000"), 0.15),
-    Turn(_PDR, 0.5),
+    Turn(PDR, 0.5),
     Turn(methods.assume_relations, 1, _WORDS),
-    Turn(_PDR, 0.4, _WORDS),
+    Turn(PDR, 0.4, _WORDS),
     Turn(Abc("scorr -F 10", "simplify"), 0.8),
     Turn(Abc("orpos; &get; &cec -m", sequential=False), 0.6),
     Turn(_SAT, 1, _WORDS),
@@ -78,9 +78,9 @@ THOROUGH = [
 ]
 FOR_UNKNOWNS = [
     Turn(methods.every_input, 0.1),
-    Turn(_MERGE, 0.08),
+    Turn(MERGE, 0.08),
     Turn(_SHALLOW, 0.03),
-    Turn(_PDR, 0.03),
+    Turn(PDR, 0.03),
     Turn(methods.long_runs, 0.03),
     Turn(Relations(queues=True), 0.95),
     Turn(Relations(), 0.2),
@@ -88,12 +88,13 @@ FOR_UNKNOWNS = [
     Turn(_TRACE, 0.3),
     Turn(_SCORR, 0.1),
     Turn(methods.by_modes, 0.1),
-    Turn(_PDR, 0.15),
+    Turn(PDR, 0.15),
     Turn(methods.long_runs, 0.1),
     Turn(methods.unroll, 0.4),
     Turn(_SAT, 0.5),
 ]
-"""For whether an output can be X. It leaves time unused, as the proof without X is often the cheaper way."""
+"""For whether an output can be X. It gives up early: the designs are then also proven with 0 in place of X,
+which is often quicker than this question."""
 
 
 class Core(NamedTuple):
@@ -112,11 +113,11 @@ ONLY_CORE = Core()
 
 def settle(question: Question, seconds: float, effort: Effort = "both", core: Core = ONLY_CORE) -> Verdict:
     """`seconds` is the limit for both efforts together. A run must be replayed to be believed."""
-    verdict: Verdict = Undecided() if question.targets else Proven()
+    verdict: Verdict = Undecided()
     attempt, circuit = Attempt(question), question.circuit
     is_large = circuit.sequential and circuit.graph.size > _LARGE
     quick, share = (QUICK_FOR_LARGE, 0.7) if is_large else (QUICK, 0.25)
-    if effort != "thorough" and isinstance(verdict, Undecided):
+    if effort != "thorough":
         verdict = follow(quick, attempt, share * seconds)
     if effort != "quick" and isinstance(verdict, Undecided):
         verdict = follow(core.turns(THOROUGH), attempt, (1 - share) * seconds)
@@ -124,10 +125,12 @@ def settle(question: Question, seconds: float, effort: Effort = "both", core: Co
 
 
 def settle_unknowns(question: Question, seconds: float) -> Verdict:
-    return follow(FOR_UNKNOWNS, Attempt(question), seconds) if question.targets else Proven()
+    return follow(FOR_UNKNOWNS, Attempt(question), seconds)
 
 
 def follow(plan: list[Turn], attempt: Attempt, seconds: float) -> Verdict:
+    if not attempt.question.targets:
+        return Proven()
     deadline = Deadline(seconds)
     for method, share, _ in plan:
         with suppress(TimeoutError):

@@ -75,9 +75,8 @@ class Structure:
         """What a test compares a register with, if it is `==` or `<` with a constant."""
         graph, read = Graph(), self._circuit.graph.support([test])
         leaves = {bit: graph.leaf() for bit, q in enumerate(word) if q in read}
-        root = Copier(self._circuit.graph, graph, {word[bit]: leaves[bit] for bit in leaves}.__getitem__)(
-            test
-        )
+        copies = {word[bit]: leaf for bit, leaf in leaves.items()}
+        root = Copier(self._circuit.graph, graph, copies.__getitem__)(test)
         evaluator = Evaluator(graph, 1)
 
         def result(value: int) -> int:

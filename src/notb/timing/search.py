@@ -10,7 +10,7 @@ from notb.circuit.stimulus import Stimulus, random_choices
 from notb.prove.deadline import Deadline
 from notb.prove.gates import in_flip_flops
 from notb.prove.methods import Abc, Attempt, Relations, long_runs
-from notb.prove.portfolio import Turn, follow, settle
+from notb.prove.portfolio import MERGE, PDR, Turn, follow, settle
 from notb.prove.verdicts import Proven, Refuted, Undecided, Verdict
 
 _LANES = 256
@@ -20,17 +20,13 @@ _MOST_SLICED_BITS = 20_000
 _MOST_SLICES = 4
 _FEW_STATE_BITS = 90
 _FOR_FEW_STATES = [
-    Turn(Abc("orpos; pdr -f -nc"), 0.03),
-    Turn(Abc("&get; &lcorr; &scorr; &put", "simplify"), 0.1),
+    Turn(PDR, 0.03),
+    Turn(MERGE, 0.1),
     Turn(Abc("orpos; reach -F 10000000 -B 500000"), 0.7),
-    Turn(Abc("orpos; pdr -f -nc"), 0.7),
+    Turn(PDR, 0.7),
 ]
 """Counters of words and of waits are hard for PDR, and easy for BDDs."""
-_AT_A_GLANCE = [
-    Turn(Abc("&get; &lcorr; &scorr; &put", "simplify"), 0.4),
-    Turn(Abc("orpos; pdr -f -nc"), 0.4),
-    Turn(long_runs, 1),
-]
+_AT_A_GLANCE = [Turn(MERGE, 0.4), Turn(PDR, 0.4), Turn(long_runs, 1)]
 _GLANCE_SECONDS = 0.2
 
 
@@ -62,15 +58,13 @@ def _settled(question: Question, deadline: Deadline) -> Verdict:
 
 def at_a_glance(question: Question, deadline: Deadline) -> Verdict:
     """Most questions about small designs fall to this, far sooner than relations are guessed."""
-    if not question.targets:
-        return Proven()
     return follow(_AT_A_GLANCE, Attempt(question), min(_GLANCE_SECONDS, 0.1 * deadline.left))
 
 
 def by_relations(question: Question, deadline: Deadline, share: float) -> bool:
     """Whether relations between registers prove it. Where they do not, that is soon known."""
     plan = [Turn(Relations(), 0.5), Turn(Relations(broad=True), 1)]
-    return not question.targets or isinstance(follow(plan, Attempt(question), share * deadline.left), Proven)
+    return isinstance(follow(plan, Attempt(question), share * deadline.left), Proven)
 
 
 def simulated(question: Question) -> Stimulus | None:
