@@ -31,7 +31,7 @@ def test_known_pair(session, tmp_path, name):
     pair = PAIRS[name]
     a, b = (Candidate(id=side, family=side, code=pair[side]) for side in "ab")
     too_hard = name == "first-output-folds-away"  # telling these apart means factoring a 64-bit number
-    comparison, _ = session.compare(a, b, options_for(pair, tmp_path, 1 if too_hard else 30))
+    comparison, _ = session.compare(a, b, options_for(pair, tmp_path, 1 if too_hard else 10))
     if too_hard:
         assert comparison.verdict in ("different", "undecided")
     else:
