@@ -19,7 +19,7 @@ class Port(Struct, frozen=True, order=True):
     width: int
 
 
-class Step(Struct, kw_only=True, omit_defaults=True, gc=False):  # a witness can have a million
+class Step(Struct, kw_only=True, omit_defaults=True, gc=False):  # the collector skips them: there are many
     """A stretch of time in which no input changes. Values are binary, high bit first."""
 
     cycle: int

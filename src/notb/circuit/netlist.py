@@ -147,7 +147,7 @@ class Netlist(Struct, kw_only=True):
     parameters: dict[str, str] = {}
     notes: list[str] = []
     packed_design: bytes = b""
-    """Every job that gets a netlist carries it, and few of them read it."""
+    """`design` as bytes, which are quick to send to a worker. Few jobs need it unpacked."""
 
     @property
     def design(self) -> Design | None:

@@ -76,7 +76,7 @@ class Process:
         self.at_power_up: Callable[[Variable, int], int] | None = None
         """In an initial block or value: a word of a variable that the block has not assigned."""
         self.signals: dict[Any, Reference] = {}
-        """The other symbols that have been named so far."""
+        """The signals that this process has named so far, so that each is looked up once."""
         self.assigned: set[Variable] = set()
         self._spoiled: dict[Variable, Fault] = {}
 

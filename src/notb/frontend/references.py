@@ -20,7 +20,7 @@ _SIGNALS = (_SYMBOL.Net, _SYMBOL.Variable, _SYMBOL.FormalArgument)
 
 
 class _Selection(NamedTuple):
-    """The expression that a select is of. The other fields are those of `Select`."""
+    """What is fixed about a select. `parent` is the `v` of `v[i]`, and the rest are fields of `Select`."""
 
     parent: Any
     lowest: int

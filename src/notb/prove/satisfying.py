@@ -16,8 +16,9 @@ _SHORTEST_TURN = 1.5
 def satisfy(graph: Graph, goal: int, deadline: Deadline) -> Model | None:
     """As a `Backend`."""
     leaves = sorted(graph.support([goal]))
-    whole, own = _merged(graph, goal, leaves), range(2, 2 * len(leaves) + 1, 2)
-    if (in_cases := unshared(*whole)) != whole[1]:
+    own = range(2, 2 * len(leaves) + 1, 2)  # the leaves' literals in any graph from `_merged`
+    whole = _merged(graph, goal, leaves)
+    if (in_cases := unshared(*whole)) != whole[1]:  # kept only if it leaves fewer products and divisions
         whole = min(whole, _merged(whole[0], in_cases, own), key=lambda each: len(operations_in(*each)))
     model = _take_turns(*whole, deadline)
     return None if model is None else {leaf for leaf, new in zip(leaves, own, strict=True) if new in model}

@@ -13,7 +13,10 @@ _MOST_MODES = 160
 
 
 def control_choices(question: Question, deadline: Deadline) -> list[list[int]]:
-    """Their positions among the state bits. The second choice has no register, as a count may be data."""
+    """Sets of control bits to try in turn, as positions among the state bits.
+
+    A second set leaves out the designs' own registers, since one with few values may still be data.
+    """
     circuit, now, then = question.circuit, *_samples(question, deadline)
     every = (1 << _LANES * _STEPS) - 1
 
@@ -22,7 +25,7 @@ def control_choices(question: Question, deadline: Deadline) -> list[list[int]]:
         return len(by_value(columns, every, most) or ())
 
     named = {q for word in circuit.words for q in word.bits}
-    chosen = [state.q for state in circuit.states if state.q not in named]  # the environment's, mostly
+    chosen = [state.q for state in circuit.states if state.q not in named]  # such as the reset's timer
     candidates = []
     for bits in (word.bits for word in circuit.words if not word.of_rails):
         values = count([now[q] for q in bits], _MOST_VALUES)
